@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <exception>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace lookback {
+
+/// What the library throws. A collective call throws it on every rank, with the same message.
+class error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+namespace detail {
+
+inline void append_text(std::string& text, std::string_view part) { text += part; }
+
+/// Numbers and ids take the shortest form that reads back exactly, whatever the locale.
+template <class Number>
+requires std::is_arithmetic_v<Number> || std::is_enum_v<Number>
+void append_text(std::string& text, Number number) {
+  if constexpr (std::is_enum_v<Number> || std::is_same_v<Number, bool>) {
+    append_text(text, static_cast<long long>(number));
+  } else {
+    std::array<char, 64> digits{};
+    text.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);
+  }
+}
+
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+  std::string text;
+  (append_text(text, parts), ...);
+  return text;
+}
+
+/// Out of line and by value, so that a check costs its caller one compare.
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(Parts... parts) {
+  throw error{concat(parts...)};
+}
+
+/// The message of the exception being handled.
+inline std::string current_message() {
+  try {
+    throw;
+  } catch (const std::exception& thrown) {
+    return thrown.what();
+  } catch (...) {
+    return "an exception that is not a std::exception";
+  }
+}
+
+}  // namespace detail
+}  // namespace lookback

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <boost/random/exponential_distribution.hpp>
+#include <boost/random/normal_distribution.hpp>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <utility>
+
+#include "lookback/support/error.hpp"
+#include "lookback/support/hash.hpp"
+
+namespace lookback {
+
+/// A counter-based stream of random numbers, and a standard bit generator.
+///
+/// For other distributions pass it to Boost.Random: those of `std::` differ between standard libraries.
+class random_stream {
+ public:
+  using result_type = std::uint64_t;
+
+  constexpr explicit random_stream(std::uint64_t key) : counter_{key} {}
+
+  static constexpr result_type min() { return 0; }
+  static constexpr result_type max() { return std::numeric_limits<result_type>::max(); }
+  constexpr result_type operator()() { return mix(counter_ += detail::golden_gamma); }
+
+  /// Uniform on [low, high).
+  double uniform(double low = 0, double high = 1) {
+    return low + (high - low) * (static_cast<double>(static_cast<std::int64_t>((*this)() >> 11)) * 0x1p-53);
+  }
+
+  /// Uniform on the integers 0 to count - 1.
+  template <std::integral Count>
+  Count below(Count count) {
+    if (count <= 0) detail::fail("below(", count, ") has nothing to choose from: pass a positive count");
+    return static_cast<Count>(__uint128_t{(*this)()} * static_cast<std::uint64_t>(count) >> 64);
+  }
+
+  /// True with the given probability.
+  bool bernoulli(double probability) { return uniform() < probability; }
+
+  /// Exponential with the given mean (not rate).
+  double exponential(double mean = 1) { return mean * boost::random::exponential_distribution<>{}(*this); }
+
+  /// Normal with the given mean and standard deviation.
+  double normal(double mean = 0, double deviation = 1) {
+    return mean + deviation * boost::random::normal_distribution<>{}(*this);
+  }
+
+  /// Puts a random-access range in random order, the same one under every standard library.
+  void shuffle(auto& range) {
+    for (auto left = range.size(); left > 1; --left) std::swap(range[left - 1], range[below(left)]);
+  }
+
+ private:
+  std::uint64_t counter_;
+};
+
+}  // namespace lookback

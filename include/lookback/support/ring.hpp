@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+
+namespace lookback::detail {
+
+/// A log that grows at the back and is freed from either end. An entry keeps its index for life, and
+/// index 0 is never used, so it can stand for "none".
+template <class T>
+requires std::is_trivially_copyable_v<T>
+class ring {
+ public:
+  std::uint64_t begin() const { return begin_; }
+  std::uint64_t end() const { return end_; }
+  std::size_t size() const { return end_ - begin_; }
+  bool empty() const { return begin_ == end_; }
+
+  T& operator[](std::uint64_t index) { return entries_[index & mask_]; }
+  const T& operator[](std::uint64_t index) const { return entries_[index & mask_]; }
+
+  /// A new last entry for the caller to fill. References to other entries may not survive it.
+  T& append() {
+    if (size() > mask_) [[unlikely]] {
+      grow();
+    }
+    return (*this)[end_++];
+  }
+
+  void drop_before(std::uint64_t index) { begin_ = index; }
+  void drop_from(std::uint64_t index) { end_ = index; }
+
+ private:
+  using storage = T[];  // NOLINT(modernize-avoid-c-arrays): a vector would touch every page
+
+  [[gnu::noinline]] void grow() {
+    const std::uint64_t mask = 2 * mask_ + 1;
+    auto larger = std::make_unique_for_overwrite<storage>(mask + 1);
+    for (auto index = begin_; index != end_; ++index) larger[index & mask] = (*this)[index];
+    entries_ = std::move(larger);
+    mask_ = mask;
+  }
+
+  std::uint64_t mask_ = 15;
+  std::unique_ptr<storage> entries_ = std::make_unique_for_overwrite<storage>(mask_ + 1);
+  std::uint64_t begin_ = 1;
+  std::uint64_t end_ = 1;
+};
+
+}  // namespace lookback::detail

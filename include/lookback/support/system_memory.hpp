@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <fstream>
+#include <string>
+
+namespace lookback::detail {
+
+/// The bytes that this job may use on this machine: its memory, or the limit of a control group, which is how
+/// batch schedulers and containers set one.
+inline std::uint64_t usable_memory() {
+  auto least = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE));
+  std::ifstream groups{"/proc/self/cgroup"};
+  for (std::string line; std::getline(groups, line);) {
+    const bool unified = line.starts_with("0::");
+    if (!unified && line.find(":memory:") == std::string::npos) continue;
+    for (std::string path = line.substr(line.find('/'));; path.erase(path.rfind('/'))) {
+      std::ifstream file{unified ? "/sys/fs/cgroup" + path + "/memory.max"
+                                 : "/sys/fs/cgroup/memory" + path + "/memory.limit_in_bytes"};
+      if (std::uint64_t limit = 0; file >> limit) least = std::min(least, limit);
+      if (path.empty()) break;
+    }
+  }
+  return least;
+}
+
+/// The greatest resident size that this process has had.
+inline std::uint64_t peak_resident_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<std::uint64_t>(usage.ru_maxrss) * 1024;
+}
+
+}  // namespace lookback::detail

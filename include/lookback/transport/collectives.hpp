@@ -1,0 +1,126 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lookback/transport/reduction.hpp"
+
+// Blocking collectives. Every rank of the endpoint calls them in the same order.
+namespace lookback::detail {
+
+/// Combines every rank's value, calling `meanwhile` as long as it waits.
+template <class T, class Combine, class Meanwhile>
+T all_reduce(endpoint& network, T value, Combine combine, Meanwhile meanwhile) {
+  reduction<T, Combine> running{network, std::move(combine)};
+  running.start(std::move(value));
+  while (!running.poll()) meanwhile();
+  network.finish_sends(channel::reduction);
+  return std::move(running.result());
+}
+
+template <class T, class Combine>
+T all_reduce(endpoint& network, T value, Combine combine) {
+  return all_reduce(network, std::move(value), std::move(combine), [&] { network.idle(); });
+}
+
+template <class T>
+T least_of_all(endpoint& network, const T& own) {
+  return all_reduce(network, own, [](const T& low, const T& high) { return std::min(low, high); });
+}
+
+inline bool on_any_rank(endpoint& network, bool condition) {
+  return all_reduce(network, condition, std::logical_or<>{});
+}
+
+/// The bytes of the lowest rank that has any.
+inline bytes first_bytes(endpoint& network, bytes own) {
+  return all_reduce(network, std::move(own), [](bytes low, bytes high) { return low.empty() ? high : low; });
+}
+
+/// The text of the lowest rank that has any.
+inline std::string first_text(endpoint& network, const std::string& own) {
+  if (!on_any_rank(network, !own.empty())) return {};
+  const bytes text = first_bytes(network, {own.begin(), own.end()});
+  return {text.begin(), text.end()};
+}
+
+/// Runs local work and returns the message of what it threw, which is never empty, or else "".
+std::string attempt(auto&& work) {
+  try {
+    work();
+    return {};
+  } catch (...) {
+    std::string message = current_message();
+    return message.empty() ? "an exception without a message" : message;
+  }
+}
+
+/// Throws on every rank if any has a message.
+inline void raise_any(endpoint& network, const std::string& own_message) {
+  if (const std::string message = first_text(network, own_message); !message.empty()) throw error{message};
+}
+
+/// Runs local work. If it throws on any rank, every rank throws the lowest such rank's message.
+void together(endpoint& network, auto&& work) { raise_any(network, attempt(work)); }
+
+/// Runs work on rank 0 only. If it throws, every rank does.
+void on_root(endpoint& network, auto&& work) {
+  together(network, [&] {
+    if (network.rank() == 0) work();
+  });
+}
+
+/// Throws on every rank unless all give the same text.
+inline void require_same(endpoint& network, std::string_view what, const std::string& own) {
+  const std::string first = first_text(network, network.rank() == 0 ? own : "");
+  together(network, [&] {
+    if (own == first) return;
+    fail("ranks disagree on ", what, ": rank 0 has '", first, "' but rank ", network.rank(), " has '", own,
+         "'; give every rank the same");
+  });
+}
+
+/// A message and its sender.
+struct parcel {
+  int rank = 0;
+  bytes content;
+};
+
+/// Delivers every rank's messages, given by destination, and returns those for this rank, by sender. Nobody
+/// need know who will write to them, and a rank talks only to those that it has messages for.
+inline std::vector<parcel> exchange(endpoint& network, std::map<int, bytes> outgoing) {
+  const channel stream = network.next_exchange_channel();
+  std::vector<parcel> incoming;
+  std::int64_t sent = 0;
+  for (auto& [to, content] : outgoing) {
+    if (to == network.rank()) {
+      incoming.push_back({to, std::move(content)});
+    } else {
+      network.send(to, stream, std::exchange(content, {}));
+    }
+    ++sent;
+  }
+  const auto collect = [&] {
+    bytes content;
+    while (const auto from = network.receive(any_rank, stream, content)) {
+      incoming.push_back({*from, std::move(content)});
+    }
+  };
+  const auto collect_and_idle = [&] {
+    collect();
+    network.idle();
+  };
+  do {
+    collect();
+  } while (all_reduce(network, sent - std::ssize(incoming), std::plus<>{}, collect_and_idle) != 0);
+  network.finish_sends(stream);
+  std::ranges::sort(incoming, {}, &parcel::rank);
+  return incoming;
+}
+
+}  // namespace lookback::detail

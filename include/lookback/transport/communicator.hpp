@@ -1,0 +1,42 @@
+#pragma once
+
+#include <boost/mpi/communicator.hpp>
+#include <boost/mpi/environment.hpp>
+#include <memory>
+#include <utility>
+
+#include "lookback/transport/mpi_transport.hpp"
+
+namespace lookback {
+
+/// The ranks that a simulation or a graph runs on: an MPI communicator, or a simulated network.
+///
+/// Each simulation and graph works on a duplicate, so its messages never meet the host's.
+class communicator {
+ public:
+  // NOLINTNEXTLINE(google-explicit-constructor): an MPI communicator is one
+  communicator(const boost::mpi::communicator& group) {
+    if (!boost::mpi::environment::initialized() || boost::mpi::environment::finalized()) {
+      detail::fail("MPI is not running: create a boost::mpi::environment or call MPI_Init first");
+    }
+    if (!group) detail::fail("the communicator is MPI_COMM_NULL: pass one that this rank belongs to");
+    transport_ = std::make_shared<detail::mpi_transport>(group, message_limit);
+  }
+
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  communicator(MPI_Comm group) : communicator{boost::mpi::communicator{group, boost::mpi::comm_attach}} {}
+
+  explicit communicator(std::shared_ptr<detail::transport> transport) : transport_{std::move(transport)} {}
+
+  int rank() const { return transport_->rank(); }
+  int size() const { return transport_->size(); }
+
+  detail::transport& transport() const { return *transport_; }
+
+ private:
+  static constexpr std::size_t message_limit = std::size_t{1} << 26;  // well inside MPI's int counts
+
+  std::shared_ptr<detail::transport> transport_;
+};
+
+}  // namespace lookback

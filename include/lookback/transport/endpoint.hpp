@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "lookback/transport/communicator.hpp"
+
+namespace lookback::detail {
+
+/// What one rank has put on the network.
+struct traffic {
+  std::uint64_t messages = 0;
+  std::uint64_t bytes = 0;
+};
+
+/// A rank's private end of a group's network. Messages may have any length: one that fills the transport's
+/// limit is continued by the next.
+class endpoint {
+ public:
+  explicit endpoint(const communicator& group) : transport_{group.transport().duplicate()} {}
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  int ranks_on_node() const { return transport_->ranks_on_node(); }
+  duration now() const { return transport_->now(); }
+  const traffic& sent() const { return sent_; }
+
+  void idle() { transport_->idle(); }
+  void worked(std::size_t events) { transport_->worked(events); }
+  void finish_sends(channel stream) { transport_->finish_sends(stream); }
+
+  void send(int to, channel stream, byte_view message) {
+    sent_.bytes += message.size();
+    for (bool more = true; more; ++sent_.messages) {
+      const std::size_t length = std::min(message.size(), limit_);
+      transport_->send(to, stream, message.first(length));
+      message = message.subspan(length);
+      more = length == limit_;
+    }
+  }
+
+  /// If a message has arrived, puts it in `message` and returns its sender.
+  std::optional<int> receive(int from, channel stream, bytes& message) {
+    message.clear();
+    const auto sender = transport_->receive(from, stream, message);
+    for (std::size_t parts = 1; sender && message.size() == parts * limit_; ++parts) {
+      while (!transport_->receive(*sender, stream, message)) idle();
+    }
+    return sender;
+  }
+
+  channel next_exchange_channel() {
+    return ++exchanges_ % 2 == 0 ? channel::even_exchange : channel::odd_exchange;
+  }
+
+ private:
+  std::unique_ptr<transport> transport_;
+  int rank_ = transport_->rank();
+  int size_ = transport_->size();
+  std::size_t limit_ = transport_->message_limit();
+  traffic sent_;
+  std::uint64_t exchanges_ = 0;
+};
+
+}  // namespace lookback::detail

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <boost/mpi/communicator.hpp>
+#include <boost/mpi/environment.hpp>
+#include <chrono>
+#include <deque>
+#include <memory>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "lookback/transport/transport.hpp"
+
+namespace lookback::detail {
+
+/// The transport on MPI. No other file of the core calls MPI.
+class mpi_transport final : public transport {
+ public:
+  mpi_transport(boost::mpi::communicator group, std::size_t message_limit)
+      : group_{std::move(group)}, message_limit_{message_limit} {}
+  mpi_transport(const mpi_transport&) = delete;
+  mpi_transport& operator=(const mpi_transport&) = delete;
+
+  ~mpi_transport() override {
+    if (sends_.empty() || boost::mpi::environment::finalized()) return;
+    // Only after a failure can a send still be open. MPI may yet read its buffer, so that is given up.
+    for (open_send& send : sends_) {
+      int done = 0;
+      MPI_Test(&send.request, &done, MPI_STATUS_IGNORE);
+      if (done != 0) continue;
+      MPI_Request_free(&send.request);
+      std::ignore = send.message.release();
+    }
+  }
+
+  int rank() const override { return group_.rank(); }
+  int size() const override { return group_.size(); }
+  std::size_t message_limit() const override { return message_limit_; }
+  duration now() const override { return std::chrono::steady_clock::now().time_since_epoch(); }
+
+  std::unique_ptr<transport> duplicate() override {
+    return std::make_unique<mpi_transport>(boost::mpi::communicator{group_, boost::mpi::comm_duplicate},
+                                           message_limit_);
+  }
+
+  int ranks_on_node() const override {
+    MPI_Comm node = MPI_COMM_NULL;
+    MPI_Comm_split_type(group_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    return boost::mpi::communicator{node, boost::mpi::comm_take_ownership}.size();
+  }
+
+  void send(int to, channel stream, byte_view message) override {
+    if (sends_.size() >= sends_before_reaping) reap();
+    open_send& send = sends_.emplace_back(open_send{stream, spare_buffer()});
+    send.message->assign(message.begin(), message.end());
+    MPI_Isend(send.message->data(), static_cast<int>(message.size()), MPI_BYTE, to, static_cast<int>(stream),
+              group_, &send.request);
+  }
+
+  std::optional<int> receive(int from, channel stream, bytes& buffer) override {
+    int arrived = 0;
+    MPI_Message message = MPI_MESSAGE_NULL;
+    MPI_Status status;
+    MPI_Improbe(from == any_rank ? MPI_ANY_SOURCE : from, static_cast<int>(stream), group_, &arrived,
+                &message, &status);
+    if (arrived == 0) return std::nullopt;
+    int count = 0;
+    MPI_Get_count(&status, MPI_BYTE, &count);
+    const std::size_t offset = buffer.size();
+    buffer.resize(offset + static_cast<std::size_t>(count));
+    MPI_Mrecv(buffer.data() + offset, count, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+    idle_polls_ = 0;
+    return status.MPI_SOURCE;
+  }
+
+  void finish_sends(channel stream) override {
+    for (open_send& send : sends_) {
+      while (send.stream == stream && !completed(send)) idle();
+    }
+    reap();
+  }
+
+  /// Spins briefly and then yields, so that ranks which share a core do not starve one another.
+  void idle() override {
+    if (++idle_polls_ > polls_before_yielding) std::this_thread::yield();
+  }
+
+ private:
+  static constexpr std::size_t sends_before_reaping = 8;
+  static constexpr std::size_t polls_before_yielding = 200;
+  static constexpr std::size_t largest_spare = std::size_t{1} << 20;
+
+  struct open_send {
+    channel stream;
+    std::unique_ptr<bytes> message;
+    MPI_Request request = MPI_REQUEST_NULL;
+  };
+
+  static bool completed(open_send& send) {
+    int done = 0;
+    MPI_Test(&send.request, &done, MPI_STATUS_IGNORE);
+    return done != 0;
+  }
+
+  void reap() {
+    for (; !sends_.empty() && completed(sends_.front()); sends_.pop_front()) {
+      auto& message = sends_.front().message;
+      if (message->capacity() <= largest_spare) spares_.push_back(std::move(message));
+    }
+  }
+
+  std::unique_ptr<bytes> spare_buffer() {
+    if (spares_.empty()) return std::make_unique<bytes>();
+    auto buffer = std::move(spares_.back());
+    spares_.pop_back();
+    return buffer;
+  }
+
+  boost::mpi::communicator group_;
+  std::size_t message_limit_;
+  std::deque<open_send> sends_;
+  std::vector<std::unique_ptr<bytes>> spares_;
+  std::size_t idle_polls_ = 0;
+};
+
+}  // namespace lookback::detail

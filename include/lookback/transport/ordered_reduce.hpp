@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "lookback/partition/placement.hpp"
+#include "lookback/transport/collectives.hpp"
+
+namespace lookback::detail {
+
+/// Combines values along one fixed binary tree over their indices, so that even a floating-point sum has the
+/// same bits on any rank count. It holds the complete subtrees of a contiguous range of indices.
+template <class T>
+class reduction_tree {
+ public:
+  void add(std::uint64_t index, T value, auto& combine) { push({index, 0, std::move(value)}, combine); }
+
+  void append(reduction_tree later, auto& combine) {
+    for (subtree& each : later.subtrees_) push(std::move(each), combine);
+  }
+
+  T fold(T total, auto& combine) {
+    for (subtree& each : subtrees_) total = combine(std::move(total), std::move(each.value));
+    return total;
+  }
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive& subtrees_;
+  }
+
+ private:
+  struct subtree {
+    std::uint64_t position = 0;  // among the subtrees of its height
+    std::uint64_t height = 0;
+    T value{};
+
+    template <class Archive>
+    void serialize(Archive& archive, unsigned /*version*/) {
+      archive& position& height;
+      transfer(archive, value);
+    }
+  };
+
+  void push(subtree right, auto& combine) {
+    for (; !subtrees_.empty() && right.position % 2 == 1; subtrees_.pop_back()) {
+      subtree& left = subtrees_.back();
+      if (left.height != right.height) break;
+      right = {right.position / 2, right.height + 1, combine(std::move(left.value), std::move(right.value))};
+    }
+    subtrees_.push_back(std::move(right));
+  }
+
+  std::vector<subtree> subtrees_;
+};
+
+/// Collective: reduces `value_of(slot)` over all `count` items of a placement, in the order of the items.
+template <class T>
+T ordered_reduce(endpoint& network, const placement& where, std::uint64_t count, T initial, auto&& value_of,
+                 auto combine) {
+  reduction_tree<T> tree;
+  std::map<int, bytes> by_block;
+  together(network, [&] {
+    for (std::uint32_t slot = 0; slot < where.size(); ++slot) {
+      if (where.in_blocks()) {
+        tree.add(where.item(slot), value_of(slot), combine);
+        continue;
+      }
+      writer out{by_block[partition::block().owner(where.item(slot), count, network.size())]};
+      out.write(where.item(slot));
+      out.write_sized(to_bytes<T>(value_of(slot)));
+    }
+  });
+  if (!where.in_blocks()) {
+    const std::vector<parcel> arrived = exchange(network, std::move(by_block));
+    const std::uint64_t first = partition::block_begin(network.rank(), count, network.size());
+    std::vector<byte_view> block(partition::block_begin(network.rank() + 1, count, network.size()) - first);
+    for (const parcel& each : arrived) {
+      for (reader in{each.content}; !in.done();) {
+        const auto item = in.read<std::uint32_t>();
+        block[item - first] = in.read_sized();
+      }
+    }
+    for (std::size_t at = 0; at < block.size(); ++at)
+      tree.add(first + at, reader{block[at]}.read<T>(), combine);
+  }
+  const auto join = [&](reduction_tree<T> low, reduction_tree<T> high) {
+    low.append(std::move(high), combine);
+    return low;
+  };
+  return all_reduce(network, std::move(tree), join).fold(std::move(initial), combine);
+}
+
+}  // namespace lookback::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+#include "lookback/support/serialization.hpp"
+
+namespace lookback::detail {
+
+using duration = std::chrono::nanoseconds;
+
+/// Independent streams of messages. Successive exchanges alternate, since a fast rank may begin the next
+/// while a slow one is still in the last.
+enum class channel { data, reduction, even_exchange, odd_exchange };
+
+inline constexpr int any_rank = -1;
+
+/// Moves bytes between ranks, in order between each pair on each channel. Everything above this
+/// interface runs unchanged on MPI and on the simulated network.
+class transport {
+ public:
+  virtual ~transport() = default;
+
+  virtual int rank() const = 0;
+  virtual int size() const = 0;
+
+  /// Collective: the same ranks, with streams of their own.
+  virtual std::unique_ptr<transport> duplicate() = 0;
+
+  /// The size of the largest message; longer ones are split above this interface.
+  virtual std::size_t message_limit() const = 0;
+
+  /// Copies the message and returns without waiting.
+  virtual void send(int to, channel stream, byte_view message) = 0;
+
+  /// If a message has arrived, appends it to `buffer` and returns its sender.
+  virtual std::optional<int> receive(int from, channel stream, bytes& buffer) = 0;
+
+  /// Waits until this rank need do nothing more for its sends on `stream` to arrive.
+  virtual void finish_sends(channel stream) = 0;
+
+  /// Says that the caller can do nothing until a message arrives. May return before one does.
+  virtual void idle() = 0;
+
+  /// This rank's clock.
+  virtual duration now() const = 0;
+
+  /// Tells a simulated clock about work done.
+  virtual void worked(std::size_t /*events*/) {}
+
+  /// How many ranks of this group share this rank's memory.
+  virtual int ranks_on_node() const = 0;
+};
+
+}  // namespace lookback::detail
