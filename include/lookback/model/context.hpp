@@ -1,0 +1,174 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "lookback/model/effects.hpp"
+#include "lookback/support/random.hpp"
+
+namespace lookback {
+
+template <class Model>
+class context;
+
+namespace detail {
+
+template <class Process, class Event, class Model>
+concept handles = requires(Process& process, const Event& event, context<Model>& ctx) {
+  process.handle(event, ctx);
+};
+
+/// The event that a context is made for.
+template <time_type Time>
+struct occasion {
+  detail::key<Time> key;
+  std::uint64_t identity;
+  process_id self;
+  process_id sender;
+  Time lookback_time;
+};
+
+}  // namespace detail
+
+/// A handler's view of the simulation. It is valid during that one call.
+template <class Model>
+class context {
+ public:
+  using time = typename Model::time;
+
+  context(detail::effects<Model>& effects, const detail::occasion<time>& occasion)
+      : effects_{&effects}, occasion_{occasion} {}
+  context(const context&) = delete;
+  context& operator=(const context&) = delete;
+
+  /// The time of the event being handled.
+  time now() const { return occasion_.key.time; }
+
+  /// `now()` less the event's window, or a wake-up's `as_of`.
+  time lookback_time() const { return occasion_.lookback_time; }
+
+  /// The event's place in the total order, for keeping entries sorted whatever order they come in.
+  const detail::key<time>& key() const { return occasion_.key; }
+
+  process_id self() const { return occasion_.self; }
+
+  /// The process that sent the event; `self()` in `start`, in `wake` and for an injected event.
+  process_id sender() const { return occasion_.sender; }
+
+  /// The processes of one type. A model with a single type need not name it.
+  template <class Process = void>
+  const process_range& processes() const {
+    constexpr bool only = std::is_void_v<Process> && Model::process_types == 1;
+    constexpr std::size_t type = only ? 0 : Model::template process_index<Process>;
+    static_assert(type < Model::process_types,
+                  "lookback: write ctx.processes<P>() with one of the simulation's process types");
+    return effects_->processes[type];
+  }
+
+  /// This event's own random numbers. They do not depend on what any other event has drawn.
+  random_stream& random() { return random_; }
+
+  /// Sends an event that happens `delay` after `now()`. The delay may be zero.
+  template <class Event>
+  void send(process_id to, auto delay, Event&& event, priority order = {}) {
+    const time span = detail::checked_time<time>(delay, "delay");
+    if constexpr (std::integral<time>) {
+      if (span >= forever<time> - now()) {
+        detail::fail("the delay ", span, " overflows the time type: use a wider type or a coarser unit");
+      }
+    }
+    post(to, now() + span, std::forward<Event>(event), order);
+  }
+
+  /// Sends an event that happens at the time `when`, which may be `now()`.
+  template <class Event>
+  void send_at(process_id to, auto when, Event&& event, priority order = {}) {
+    const time at = detail::checked_time<time>(when, "time");
+    if (at < now()) detail::fail("an event is sent to the past time ", at, ": send at now() or later");
+    post(to, at, std::forward<Event>(event), order);
+  }
+
+  /// Outputs a record. It reaches the simulation's sink once this event is final.
+  void emit(typename Model::record record) {
+    static_assert(Model::emits,
+                  "lookback: to emit, name the record type: simulation<Process, Event, Time, Record>");
+    effects_->record_size.sample(record);
+    effects_->records.push_back({occasion_.key, self(), effects_->origin, std::move(record)});
+  }
+
+ private:
+  template <class Event>
+  [[gnu::always_inline]] void post(process_id to, time at, Event&& value, priority order) {
+    using type = std::remove_cvref_t<Event>;
+    static_assert(
+        Model::template event_index<type> < Model::event_types,
+        "lookback: a sent event's type is not listed: add it to simulation<..., one_of<Events...>>");
+    const std::size_t receiver = type_of_receiver<type>(to);
+    if (at < detail::later_by(now(), effects_->lookahead) && to != self()) {
+      detail::fail("an event is sent to process ", to, " with delay ", at - now(), ", below the lookahead ",
+                   effects_->lookahead, ": lower options.lookahead");
+    }
+    detail::event<Model> event;
+    event.time = at;
+    event.id = next_id_++;
+    event.tie = {depth_at(at), checked(order)};
+    event.target = static_cast<std::uint32_t>(effects_->processes[receiver].index_of(to));
+    event.serial = ++effects_->serial;
+    event.sender = self();
+    event.process_type = static_cast<std::uint8_t>(receiver);
+    event.anti = false;
+    if constexpr (Model::windowed) event.lookback = at;
+    effects_->values.put(event, std::forward<Event>(value));
+    effects_->sends.append() = event;
+  }
+
+  template <class Event>
+  std::size_t type_of_receiver(process_id to) const {
+    std::size_t found = Model::process_types;
+    detail::for_each_type<typename Model::processes>([&]<class Process>(std::type_identity<Process>) {
+      if constexpr (detail::handles<Process, Event, Model>) {
+        found = processes<Process>().contains(to) ? Model::template process_index<Process> : found;
+      }
+    });
+    if (found == Model::process_types) refuse_receiver(*effects_, to);
+    return found;
+  }
+
+  [[noreturn, gnu::cold]] static void refuse_receiver(const detail::effects<Model>& effects, process_id to) {
+    std::size_t count = 0;
+    for (const process_range& range : effects.processes) count += range.size();
+    if (static_cast<std::size_t>(to) >= count) {
+      detail::fail("an event is sent to the unknown process ", to, ": there are ", count, " processes");
+    }
+    detail::fail("an event is sent to process ", to, ", whose type has no handle() for that type of event");
+  }
+
+  // A delay too small to move a floating-point time counts as zero, so that a send follows its sender.
+  std::uint32_t depth_at(time at) const {
+    if (at != now()) [[likely]] {
+      return 0;
+    }
+    if (key().tie.depth() == detail::greatest_depth) {
+      detail::fail("a chain of zero-delay events has passed the limit of ", detail::greatest_depth,
+                   ": the model is probably in an endless loop; give it a delay");
+    }
+    return key().tie.depth() + 1;
+  }
+
+  static int checked(priority order) {
+    const int value = static_cast<int>(order);
+    if (value < -detail::greatest_priority || value > detail::greatest_priority) {
+      detail::fail("the priority ", value, " is outside the range ", -detail::greatest_priority, " to ",
+                   detail::greatest_priority);
+    }
+    return value;
+  }
+
+  detail::effects<Model>* effects_;
+  detail::occasion<time> occasion_;
+  random_stream random_{occasion_.identity};
+  std::uint64_t next_id_ = occasion_.identity >> 1;  // leaves room to count up, so sends keep their order
+};
+
+}  // namespace lookback

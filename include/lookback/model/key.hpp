@@ -1,0 +1,66 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <limits>
+
+#include "lookback/model/time.hpp"
+
+namespace lookback {
+
+/// Orders events of one time and depth: lower goes first. From -2000 to 2000; the default is 0.
+enum class priority : int {};
+
+namespace detail {
+
+inline constexpr int greatest_priority = 2000;
+inline constexpr std::uint32_t greatest_depth = 1'000'000;
+
+/// Depth and priority in one word that compares as the pair does. The zero word belongs to wake-ups, which
+/// so precede ordinary events.
+class tiebreak {
+ public:
+  tiebreak() = default;
+  constexpr tiebreak(std::uint32_t depth, int priority)
+      : word_{depth << priority_bits | static_cast<std::uint32_t>(priority + priority_offset)} {}
+
+  static constexpr tiebreak first() { return {0, -priority_offset}; }
+  static constexpr tiebreak last() { return {(1U << (32 - priority_bits)) - 1, priority_offset - 1}; }
+
+  constexpr std::uint32_t depth() const { return word_ >> priority_bits; }
+  constexpr int priority() const { return static_cast<int>(word_ % (1U << priority_bits)) - priority_offset; }
+  constexpr std::uint32_t word() const { return word_; }
+
+  constexpr auto operator<=>(const tiebreak&) const = default;
+
+ private:
+  static constexpr int priority_bits = 12;
+  static constexpr int priority_offset = 1 << (priority_bits - 1);
+
+  std::uint32_t word_;
+};
+
+/// An event's place in the total order (time, depth, priority, id). Nothing in it depends on ranks.
+template <time_type Time>
+struct key {
+  Time time;
+  tiebreak tie;
+  std::uint64_t id;
+
+  /// Before, and after, every event of the given time.
+  static constexpr key before(Time time) { return {time, tiebreak::first(), 0}; }
+  static constexpr key after(Time time) {
+    return {time, tiebreak::last(), std::numeric_limits<std::uint64_t>::max()};
+  }
+
+  /// After every event of this time and depth, and no later than anything that they send.
+  constexpr key next_depth() const { return {time, {tie.depth() + 1, tiebreak::first().priority()}, 0}; }
+
+  /// The least key of an empty set.
+  static constexpr key none() { return after(forever<Time>); }
+
+  constexpr auto operator<=>(const key&) const = default;
+};
+
+}  // namespace detail
+}  // namespace lookback

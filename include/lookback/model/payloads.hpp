@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstring>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "lookback/model/event.hpp"
+#include "lookback/model/model.hpp"
+#include "lookback/support/pool.hpp"
+
+namespace lookback::detail {
+
+/// Puts the model's own event values into events and gets them out. A boxed value is shared by the copies
+/// of its event, each of which holds one reference to it.
+template <class Model>
+class payloads {
+ public:
+  template <class Value>
+  void put(event<Model>& into, Value&& value) {
+    using type = std::remove_cvref_t<Value>;
+    into.event_type = Model::template event_index<type>;
+    if constexpr (inline_payload<type>) {
+      into.payload = {};
+      if constexpr (!std::is_empty_v<type>) std::memcpy(into.payload.data(), &value, sizeof value);
+    } else {
+      auto& store = std::get<shelf<type>>(shelves_);
+      box<type>* made = store.boxes.take();
+      store.size.sample(made->value.emplace(std::forward<Value>(value)));
+      made->references = 1;
+      std::memcpy(into.payload.data(), &made, sizeof(void*));
+    }
+  }
+
+  /// A copy of an inline value, or a reference to a boxed one.
+  template <class Value>
+  static decltype(auto) get(const event<Model>& from) {
+    if constexpr (inline_payload<Value>) {
+      return from_bytes<Value>(from.payload.data());
+    } else {
+      return std::as_const(*box_of<Value>(from).value);
+    }
+  }
+
+  /// Calls `use(value)` with the value of an event that is not a wake-up.
+  [[gnu::always_inline]] static decltype(auto) visit(const event<Model>& from, auto&& use) {
+    return with_type<typename Model::events>(
+        from.event_type, [&]<class Value>(std::type_identity<Value>) { return use(get<Value>(from)); });
+  }
+
+  static void retain(const event<Model>& copy) {
+    if_boxed(copy, []<class Value>(box<Value>& shared) { ++shared.references; });
+  }
+
+  void release(const event<Model>& copy) {
+    if_boxed(copy, [&]<class Value>(box<Value>& shared) {
+      if (--shared.references > 0) return;
+      shared.value.reset();
+      std::get<shelf<Value>>(shelves_).boxes.give_back(&shared);
+    });
+  }
+
+  /// Writes a boxed value; an inline one has travelled with its event.
+  static void write_box(const event<Model>& from, writer& out) {
+    if_boxed(from, [&]<class Value>(box<Value>& shared) { out.write(*shared.value); });
+  }
+
+  void read_box(event<Model>& into, reader& in) {
+    if_boxed_type(into, [&]<class Value>(std::type_identity<Value>) { put(into, in.read<Value>()); });
+  }
+
+  std::size_t bytes() const {
+    return std::apply([](const auto&... each) { return (each.bytes() + ...); }, shelves_);
+  }
+
+ private:
+  template <class Value>
+  struct box {
+    std::optional<Value> value;
+    std::size_t references = 0;
+  };
+
+  template <class Value>
+  struct shelf {
+    pool<box<Value>> boxes;
+    footprint<Value> size;
+
+    std::size_t bytes() const { return inline_payload<Value> ? 0 : boxes.in_use() * size.bytes_each(); }
+  };
+
+  template <class Value>
+  static box<Value>& box_of(const event<Model>& from) {
+    return *from_bytes<box<Value>*>(from.payload.data());
+  }
+
+  static void if_boxed_type(const event<Model>& of, auto&& use) {
+    for_each_type<typename Model::events>([&]<class Value>(std::type_identity<Value> type) {
+      if constexpr (!inline_payload<Value>) {
+        if (of.event_type == Model::template event_index<Value>) use(type);
+      }
+    });
+  }
+
+  static void if_boxed(const event<Model>& of, auto&& use) {
+    if_boxed_type(of, [&]<class Value>(std::type_identity<Value>) { use(box_of<Value>(of)); });
+  }
+
+  typename Model::template per_event<shelf> shelves_;
+};
+
+}  // namespace lookback::detail

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <concepts>
+#include <optional>
+
+#include "lookback/model/context.hpp"
+
+// The shape that a model must have. Each mistake gets one message that says what to write.
+namespace lookback::detail {
+
+template <class Process, class Model>
+concept starts = requires(Process& process, context<Model>& ctx) {
+  process.start(ctx);
+};
+
+template <class Process, class Model>
+concept has_wake = requires(Process& process, context<Model>& ctx) {
+  process.wake(ctx);
+};
+
+// A member that is there but would be passed over, because its signature is wrong.
+template <class Process, class Model>
+concept misdeclared_start = !starts<Process, Model> && requires(Process & process) {
+  process.start();
+};
+
+template <class Process, class Event>
+concept misdeclared_window =
+    !has_window<Process, Event> && (
+                                       requires(Process & process, Event& event) { process.window(event); } ||
+                                       requires(const Process& process) { process.window(); });
+
+template <class Process, class Time>
+concept well_declared_wakeups = requires(const Process& process) {
+  { process.next_wakeup() } -> std::convertible_to<std::optional<wakeup<Time>>>;
+};
+
+template <class Process>
+concept names_next_wakeup = requires(Process& process) {
+  process.next_wakeup();
+};
+
+template <class Model, class Process, class... Events>
+constexpr bool check_process(mp::mp_list<Events...> /*events*/) {
+  constexpr bool copyable = std::copyable<Process>;
+  static_assert(
+      copyable,
+      "lookback: a process must be copyable and assignable: avoid const, reference and unique_ptr members");
+  constexpr bool start_fits = !misdeclared_start<Process, Model>;
+  static_assert(start_fits, "lookback: start needs the context: write void start(auto& ctx)");
+  constexpr bool windows_fit = !(misdeclared_window<Process, Events> || ...);
+  static_assert(windows_fit, "lookback: window must be const: write Time window(const Event&) const");
+  constexpr bool wakes = names_next_wakeup<Process> || has_wake<Process, Model>;
+  constexpr bool wakeups_fit =
+      !wakes || (well_declared_wakeups<Process, typename Model::time> && has_wake<Process, Model>);
+  static_assert(
+      wakeups_fit,
+      "lookback: write both std::optional<wakeup<Time>> next_wakeup() const and void wake(auto& ctx)");
+  return copyable && start_fits && windows_fit && wakeups_fit;
+}
+
+template <class Model, class Event, class... Processes>
+constexpr bool check_event(mp::mp_list<Processes...> /*processes*/) {
+  constexpr bool handled = (handles<Processes, Event, Model> || ...);
+  static_assert(handled,
+                "lookback: no process handles an event type: write void handle(const Event&, auto& ctx)");
+  constexpr bool travels = transferable<Event>;
+  static_assert(travels,
+                "lookback: an event that is not trivially copyable needs a default constructor and "
+                "serialize(archive, version)");
+  static_assert(sizeof(Event) <= std::size_t{1} << 18,
+                "lookback: an event type exceeds 256 KiB: keep its bulk in a std::vector");
+  return handled && travels;
+}
+
+template <class Model, class... Processes, class... Events>
+constexpr bool check_model(mp::mp_list<Processes...> processes, mp::mp_list<Events...> events) {
+  static_assert(sizeof...(Processes) <= 255 && sizeof...(Events) <= 255,
+                "lookback: a simulation takes at most 255 process types and 255 event types");
+  static_assert(transferable<typename Model::record>,
+                "lookback: a record that is not trivially copyable needs a default constructor and "
+                "serialize(archive, version)");
+  return (check_process<Model, Processes>(events) && ...) && (check_event<Model, Events>(processes) && ...);
+}
+
+template <class Model>
+inline constexpr bool well_formed = check_model<Model>(typename Model::processes{}, typename Model::events{});
+
+}  // namespace lookback::detail
