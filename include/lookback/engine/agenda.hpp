@@ -1,0 +1,126 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "lookback/engine/event_queue.hpp"
+#include "lookback/model/payloads.hpp"
+
+namespace lookback::detail {
+
+/// Which events may be handled now.
+template <time_type Time>
+struct limits {
+  key<Time> safe;  ///< an event whose VLT is before this cannot be violated
+  Time horizon;    ///< an unsafe event runs only if its time is before this
+  key<Time> cap;   ///< no event from this key on runs, however early its VLT
+};
+
+/// A rank's pending events and anti-messages, taken in order of VLT.
+template <class Model>
+class agenda {
+  using time = typename Model::time;
+  using entry = event<Model>;
+
+ public:
+  explicit agenda(payloads<Model>& values) : values_{&values} {}
+
+  std::size_t size() const { return queue_.size() + postponed_.size(); }
+  const entry* upcoming(std::size_t distance) const { return queue_.upcoming(distance); }
+
+  void push(const entry& pending) { queue_.push(pending); }
+
+  void set_limits(const limits<time>& next) {
+    limits_ = next;
+    free_before_ = std::min(next.cap.time, std::max(next.safe.time, next.horizon));
+    for (; !postponed_.empty() && postponed_.front().key() < next.cap; postponed_.pop_back()) {
+      std::pop_heap(postponed_.begin(), postponed_.end(), later);
+      queue_.push(postponed_.back());
+    }
+  }
+
+  const limits<time>& current_limits() const { return limits_; }
+
+  /// Removes the next event that the limits allow, if any. It stays valid until the next call that reads.
+  [[gnu::always_inline]] const entry* take() {
+    while (const entry* next = queue_.top()) {
+      if (next->time >= free_before_) {
+        if (next->vlt_key() >= limits_.safe && next->time >= limits_.horizon) break;
+        if (next->key() >= limits_.cap) [[unlikely]] {
+          if (postpone(*next)) continue;
+          break;
+        }
+      }
+      queue_.pop();
+      return next;
+    }
+    return nullptr;
+  }
+
+  /// Removes the event that an anti-message, just taken, cancels. If it is pending, it is the next.
+  bool annihilate(const entry& anti) {
+    const entry* twin = queue_.top();
+    if (twin == nullptr || !twin->same_send(anti)) return false;
+    values_->release(*twin);
+    queue_.pop();
+    return true;
+  }
+
+  key<time> least_key() {
+    return queue_.least_key(postponed_.empty() ? key<time>::none() : postponed_[0].key());
+  }
+
+  void for_each(auto&& visit) {
+    queue_.for_each(visit);
+    for (const entry& pending : postponed_) visit(pending);
+  }
+
+  /// Garbage is what will be dropped when it is taken: stale wake-ups, anti-messages and their events.
+  void count_garbage(std::ptrdiff_t change) { garbage_ = std::max<std::ptrdiff_t>(0, garbage_ + change); }
+  bool mostly_garbage() const { return static_cast<std::size_t>(garbage_) > 256 + size() / 2; }
+
+  /// Drops the entries that are `stale`, and every anti-message together with its event.
+  void purge(auto&& stale) {
+    std::map<std::pair<std::uint64_t, std::uint64_t>, bool> matched;
+    const auto find = [&](const entry& pending) { return matched.find({pending.serial, pending.id}); };
+    for_each([&](const entry& pending) {
+      if (pending.anti) matched[{pending.serial, pending.id}] = false;
+    });
+    for_each([&](const entry& pending) {
+      if (const auto found = find(pending); !pending.anti && found != matched.end()) found->second = true;
+    });
+    const auto doomed = [&](const entry& pending) {
+      const auto found = find(pending);
+      if ((found == matched.end() || !found->second) && !stale(pending)) return false;
+      values_->release(pending);
+      return true;
+    };
+    queue_.erase_if(doomed);
+    std::erase_if(postponed_, doomed);
+    std::make_heap(postponed_.begin(), postponed_.end(), later);
+    garbage_ = 0;
+  }
+
+ private:
+  static bool later(const entry& left, const entry& right) { return left.key() > right.key(); }
+
+  /// Moves a capped event out of the way, unless all that follow it are capped too.
+  [[gnu::noinline]] bool postpone(const entry& next) {
+    if (next.vlt_key() >= limits_.cap) return false;
+    postponed_.push_back(next);
+    std::push_heap(postponed_.begin(), postponed_.end(), later);
+    queue_.pop();
+    return true;
+  }
+
+  payloads<Model>* values_;
+  event_queue<entry> queue_;
+  std::vector<entry> postponed_;  // a heap by key
+  limits<time> limits_{};
+  time free_before_{};
+  std::ptrdiff_t garbage_ = 0;
+};
+
+}  // namespace lookback::detail

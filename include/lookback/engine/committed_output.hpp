@@ -1,0 +1,131 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "lookback/model/effects.hpp"
+#include "lookback/transport/collectives.hpp"
+
+namespace lookback {
+
+/// Which records a sink gets. Either way they come in key order, and only once they are final.
+enum class output_scope {
+  merged,    ///< all records, on rank 0: the same sequence on any rank count
+  per_rank,  ///< on every rank, those of its own processes
+};
+
+namespace detail {
+
+/// The lengths of output files, by path.
+using file_lengths = std::map<std::string, std::uint64_t>;
+
+template <class Record>
+class sink {
+ public:
+  explicit sink(output_scope scope) : scope_{scope} {}
+  virtual ~sink() = default;
+
+  output_scope scope() const { return scope_; }
+
+  /// Called before every run, with the files of the checkpoint that was resumed, if any.
+  virtual void open(const file_lengths& /*continued*/) {}
+  virtual void write(const Record& record) = 0;
+  virtual void flush() {}
+
+  /// Makes what has been written durable, and notes how much that is.
+  virtual void secure(file_lengths& /*lengths*/) {}
+
+ private:
+  output_scope scope_;
+};
+
+/// Passes the records that have become final to the sinks.
+template <class Model>
+class committed_output {
+  using record_list = std::vector<emitted<Model>>;
+
+ public:
+  std::vector<std::unique_ptr<sink<typename Model::record>>> sinks;
+
+  /// Collective: releases the records of all events before the given time.
+  void release(endpoint& network, record_list& held, typename Model::time before) {
+    ready_.clear();
+    std::size_t kept = 0;
+    for (emitted<Model>& each : held) {
+      if (each.cancelled) continue;
+      if (each.key.time < before) {
+        if (!sinks.empty()) ready_.push_back(std::move(each));
+      } else if (&held[kept++] != &each) {
+        held[kept - 1] = std::move(each);
+      }
+    }
+    held.erase(held.begin() + static_cast<std::ptrdiff_t>(kept), held.end());
+    if (sinks.empty()) return;
+
+    if (!std::is_sorted(ready_.begin(), ready_.end(), earlier))
+      std::stable_sort(ready_.begin(), ready_.end(), earlier);
+    together(network, [&] { write(output_scope::per_rank); });
+    if (std::ranges::none_of(sinks, [](auto& each) { return each->scope() == output_scope::merged; })) return;
+    gather(network);
+    together(network, [&] { write(output_scope::merged); });
+  }
+
+ private:
+  // The records of `start` share one key.
+  static constexpr auto earlier = [](const emitted<Model>& left, const emitted<Model>& right) {
+    if (left.key.time != right.key.time) return left.key.time < right.key.time;
+    return std::tie(left.key, left.process) < std::tie(right.key, right.process);
+  };
+
+  void write(output_scope scope) {
+    for (auto& each : sinks) {
+      if (each->scope() != scope) continue;
+      for (const emitted<Model>& final : ready_) each->write(final.record);
+      each->flush();
+    }
+  }
+
+  /// Merges every rank's sorted records on rank 0.
+  void gather(endpoint& network) {
+    std::map<int, bytes> to_root;
+    together(network, [&] {
+      if (network.rank() == 0 || ready_.empty()) return;
+      writer out{to_root[0]};
+      for (const emitted<Model>& each : ready_) {
+        out.write(each.key);
+        out.write(each.process);
+        out.write(each.record);
+      }
+      ready_.clear();
+    });
+    const std::vector<parcel> arrived = exchange(network, std::move(to_root));
+    together(network, [&] {
+      std::vector<std::ptrdiff_t> runs{0, std::ssize(ready_)};
+      for (const parcel& from : arrived) {
+        for (reader in{from.content}; !in.done();) {
+          ready_.push_back({in.read<key<typename Model::time>>(), in.read<process_id>(), 0,
+                            in.read<typename Model::record>()});
+        }
+        runs.push_back(std::ssize(ready_));
+      }
+      const auto start = [&](std::size_t run) {
+        return ready_.begin() + runs[std::min(run, runs.size() - 1)];
+      };
+      for (std::size_t width = 1; width + 1 < runs.size(); width *= 2) {
+        for (std::size_t run = 0; run + width < runs.size(); run += 2 * width) {
+          std::inplace_merge(start(run), start(run + width), start(run + 2 * width), earlier);
+        }
+      }
+    });
+  }
+
+  record_list ready_;
+};
+
+}  // namespace detail
+}  // namespace lookback

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace lookback::detail {
+
+/// An entry whose order begins with the words `coordinate(0)` to `coordinate(coordinates - 1)`.
+template <class Entry>
+concept coordinated = requires(const Entry& entry) {
+  { entry.coordinate(Entry::coordinates - 1) } -> std::same_as<std::uint64_t>;
+  { entry < entry } -> std::same_as<bool>;
+};
+
+/// Stands for an entry in a sort or a heap. It looks at the entry only to break a tie.
+template <coordinated Entry>
+struct handle {
+  std::uint64_t coordinate;
+  const Entry* entry;
+
+  bool operator<(const handle& other) const {
+    return coordinate != other.coordinate ? coordinate < other.coordinate : *entry < *other.entry;
+  }
+  bool operator>(const handle& other) const { return other < *this; }
+};
+
+/// The closed range of some coordinates.
+struct extent {
+  std::uint64_t least = ~std::uint64_t{};
+  std::uint64_t greatest = 0;
+
+  void include(std::uint64_t coordinate) {
+    least = std::min(least, coordinate);
+    greatest = std::max(greatest, coordinate);
+  }
+
+  /// The shift that cuts the range into at most 2^bits equal parts.
+  int shift_for(int bits) const {
+    return std::max(0, static_cast<int>(std::bit_width(greatest - least)) - bits);
+  }
+};
+
+/// Sorts in linear time: a counting sort on the coordinate, then again within any crowded slot, moving on
+/// to the next coordinate where all tie.
+template <coordinated Entry>
+class distribution_sort {
+ public:
+  void operator()(std::span<handle<Entry>> items, int level = 0) {
+    if (items.size() <= crowd) return insert_all(items, items);
+    extent range;
+    for (const auto& item : items) range.include(item.coordinate);
+    if (range.least == range.greatest) return sort_ties(items, level);
+
+    const int shift = range.shift_for(std::min(static_cast<int>(std::bit_width(items.size())) + 1, 16));
+    const auto slot = [&](const handle<Entry>& item) { return (item.coordinate - range.least) >> shift; };
+    starts_.assign(((range.greatest - range.least) >> shift) + 1, 0);
+    std::uint32_t fullest = 0;
+    for (const auto& item : items) fullest = std::max(fullest, ++starts_[slot(item)]);
+    std::uint32_t total = 0;
+    for (std::uint32_t& start : starts_) total += std::exchange(start, total);
+    if (scattered_.size() < items.size()) scattered_.resize(items.size());
+    for (const auto& item : items) scattered_[starts_[slot(item)]++] = item;
+
+    const auto scattered = std::span{scattered_}.first(items.size());
+    if (fullest <= crowd) return insert_all(scattered, items);
+    std::ranges::copy(scattered, items.begin());
+    for (auto begin = items.begin(); begin != items.end();) {
+      const auto end =
+          std::find_if(begin, items.end(), [&](auto& item) { return slot(item) != slot(*begin); });
+      (*this)({begin, end}, level);
+      begin = end;
+    }
+  }
+
+ private:
+  static constexpr std::size_t crowd = 12;
+
+  /// Insertion sort, which is linear on what is nearly sorted. The spans may be the same.
+  static void insert_all(std::span<const handle<Entry>> from, std::span<handle<Entry>> to) {
+    for (std::size_t next = 0; next < from.size(); ++next) {
+      const handle<Entry> item = from[next];
+      std::size_t place = next;
+      for (; place > 0 && item < to[place - 1]; --place) to[place] = to[place - 1];
+      to[place] = item;
+    }
+  }
+
+  void sort_ties(std::span<handle<Entry>> items, int level) {
+    if (level + 1 == Entry::coordinates) return std::sort(items.begin(), items.end());
+    const std::uint64_t shared = items.front().coordinate;
+    for (auto& item : items) item.coordinate = item.entry->coordinate(level + 1);
+    (*this)(items, level + 1);
+    for (auto& item : items) item.coordinate = shared;
+  }
+
+  std::vector<std::uint32_t> starts_;
+  std::vector<handle<Entry>> scattered_;
+};
+
+}  // namespace lookback::detail

@@ -1,0 +1,279 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "lookback/engine/chooser.hpp"
+#include "lookback/engine/committed_output.hpp"
+#include "lookback/engine/observer.hpp"
+#include "lookback/engine/rounds.hpp"
+#include "lookback/support/system_memory.hpp"
+
+namespace lookback::detail {
+
+/// Where a simulation stands between runs. With the states, the pending events and the held records, this is
+/// all that a checkpoint stores.
+template <time_type Time>
+struct standing {
+  Time now{};         ///< every event before this has been handled
+  Time running_to{};  ///< and none from this on
+  std::uint64_t injected = 0;
+  std::uint64_t earlier_rounds = 0;
+  std::uint64_t protocol_switches = 0;
+  std::chrono::duration<double> run_time{};
+};
+
+/// Takes a simulation through its runs: starts it, alternates rounds with pauses, and raises its errors.
+/// Every public function is collective.
+template <class Model>
+class engine {
+ public:
+  using time = typename Model::time;
+
+  engine(const communicator& group, const options<time>& given)
+      : rank{group, given}, loop{rank, validated_memory_limit()} {}
+
+  kernel<Model> rank;
+  rounds<Model> loop;
+  committed_output<Model> output;
+  std::vector<std::unique_ptr<observer<time>>> observers;
+  standing<time> status;
+  file_lengths continued_files;
+  bool started = false;
+
+  template <class Process>
+  process_range add(std::uint64_t count, auto&& make, const partition& rule) {
+    constexpr std::size_t type = Model::template process_index<Process>;
+    require_same(rank.network, "the processes to add",
+                 concat(count, " of type ", type, " under partition ", rule.shape()));
+    if (started || status.injected > 0) fail("processes must be added before the first run or injection");
+    if (std::exchange(added_[type], true)) fail("the processes of one type must be added in one call");
+    if (count > most_processes - processes_)
+      fail("adding ", count, " processes passes the limit of ", most_processes);
+
+    auto& group = rank.processes.template of<Process>();
+    const auto size = static_cast<std::uint32_t>(count);
+    group.ids = rank.out.processes[type] = {process_id{std::exchange(processes_, processes_ + size)}, size};
+    guarded([&] {
+      together(rank.network, [&] {
+        group.where = rank.sequential() ? placement{partition::block(), size, rank.network.rank(), 1}
+                                        : placement{rule, size, rank.network.rank(), rank.network.size()};
+        if (std::uint64_t{group.where.size()} * sizeof(resident<Model, Process>) > usable_memory()) {
+          fail("the ", group.where.size(), " processes of rank ", rank.network.rank(),
+               " do not fit in its memory: use more nodes");
+        }
+        group.residents.reserve(group.where.size());
+        for (std::uint32_t slot = 0; slot < group.where.size(); ++slot) {
+          group.residents.push_back({make(std::size_t{group.where.item(slot)})});
+        }
+      });
+      require_one_owner(group.where, count);
+    });
+    rank.processes.index();
+    return group.ids;
+  }
+
+  /// Needs no communication: every rank makes the event, and the receiver's rank keeps it.
+  template <class Event>
+  void inject(process_id to, time at, Event&& value, priority order) {
+    if (at < status.running_to)
+      fail("an event is injected at time ", at, ", but the simulation has reached ", status.running_to);
+    const std::uint64_t hash = mix(mix(rank.settings.seed, status.injected + 1), ~std::uint64_t{});
+    context<Model>{rank.out, {key<time>::before(long_ago<time>), hash, to, to, at}}.send_at(
+        to, at, std::forward<Event>(value), order);
+    ++status.injected;
+    const event<Model> made = rank.out.sends[rank.out.sends.begin()];
+    injections_ = mix(injections_, identity(made.id, made.time, to));
+    const bool here = rank.processes.with_group(
+        made, [&](auto& group) { return group.where.slot(made.target) != placement::elsewhere; });
+    if (here) return rank.deliver_for_good();
+    rank.out.discard_from({rank.out.sends.begin(), rank.out.records.size()});
+  }
+
+  /// Returns false if an observer ended the run early.
+  bool run_until(time end) {
+    require_same(
+        rank.network, "the run",
+        concat(observers.size(), " observers, ", output.sinks.size(), " sinks, injections ", injections_));
+    if (end < status.running_to)
+      fail("the end ", end, " is before time ", status.running_to, ", to which the simulation has run");
+    bool complete = true;
+    guarded([&] {
+      for (auto& each : observers) each->begin(end);
+      prepare();
+      run_began_ = rank.network.now();
+      while (complete && status.now < end) complete = run_to_next_stop(end);
+      status.run_time += rank.network.now() - *std::exchange(run_began_, std::nullopt);
+      for (auto& each : observers) each->finish();
+    });
+    return complete;
+  }
+
+  /// Opens the sinks, starts the processes if that is still to do, and finds GVT.
+  void prepare() {
+    together(rank.network, [&] {
+      for (auto& each : output.sinks) each->open(continued_files);
+    });
+    if (!std::exchange(started, true)) start_processes();
+    loop.restart();
+  }
+
+  statistics totals() {
+    event_counts own = rank.counts;
+    own.messages += rank.network.sent().messages;
+    own.message_bytes += rank.network.sent().bytes;
+    const std::chrono::duration<double> took =
+        status.run_time + (run_began_ ? rank.network.now() - *run_began_ : duration{});
+    return {all_reduce(rank.network, own, std::plus<>{}), status.earlier_rounds + loop.completed(),
+            status.protocol_switches, -least_of_all(rank.network, -took.count()),
+            rank.causes.worst(rank.network)};
+  }
+
+  /// Runs a step after whose failure the simulation's state is unknown.
+  void guarded(auto&& step) {
+    if (std::exchange(spoiled_, true))
+      fail("the simulation has failed or is running, and cannot be run or changed");
+    step();
+    spoiled_ = false;
+  }
+
+ private:
+  static constexpr std::uint32_t most_processes = std::numeric_limits<std::uint32_t>::max() - 1;
+  static constexpr duration longest_stretch = std::chrono::milliseconds{50};
+
+  std::size_t validated_memory_limit() {
+    const options<time>& given = rank.settings;
+    require_same(rank.network, "the options", describe(given));
+    checked_time<time>(given.lookahead, "lookahead");
+    if (given.horizon) checked_time<time>(*given.horizon, "horizon");
+    const std::size_t share = usable_memory() / static_cast<std::size_t>(rank.network.ranks_on_node());
+    const std::size_t greatest = std::numeric_limits<std::int64_t>::max() / 2;
+    return least_of_all(rank.network, std::min(given.memory_limit.value_or(share / 2), greatest));
+  }
+
+  /// Catches a partition function that is not the same on all ranks.
+  void require_one_owner(const placement& where, std::uint64_t count) {
+    if (!where.is_custom()) return;
+    std::uint64_t view = 0;
+    for (std::uint32_t item = 0; item < count; ++item)
+      view = mix(view, static_cast<std::uint64_t>(where.owner(item)));
+    require_same(rank.network, "the partition", concat("hash ", view));
+  }
+
+  void start_processes() {
+    together(rank.network, [&] {
+      rank.processes.for_each_group([&](auto& group) {
+        for (std::uint32_t slot = 0; slot < group.residents.size(); ++slot)
+          start(group.residents[slot], group.id_of(slot), slot);
+      });
+      rank.mail.flush();
+    });
+    rank.drain();
+    raise_failure(least_of_all(rank.network, rank.failed.at));
+  }
+
+  void start(auto& fresh, process_id self, std::uint32_t slot) {
+    const auto before = rank.out.here();
+    try {
+      invoke_start<Model>(fresh.state, self, rank.settings.seed, rank.out);
+      rank.rearm(fresh, self, slot);
+    } catch (...) {
+      rank.out.discard_from(before);
+      rank.hold_failure({time{}, tiebreak::first(), static_cast<std::uint64_t>(self)}, self);
+    }
+    rank.deliver_for_good();
+    require_room();
+  }
+
+  void raise_failure(const key<time>& least) {
+    if (least != key<time>::none())
+      raise_any(rank.network, rank.failed.at == least ? rank.failed.message : "");
+  }
+
+  bool run_to_next_stop(time end) {
+    std::vector<time> stops;
+    for (auto& each : observers) stops.push_back(each->next_stop(status.now));
+    time stop = end;
+    // With nothing left to handle, an endless run would visit stops for ever.
+    if (end != forever<time> || loop.gvt() != key<time>::none()) {
+      for (const time wanted : stops) stop = std::min(stop, wanted);
+    }
+    status.running_to = std::max(status.running_to, stop);
+    while (loop.gvt() < key<time>::before(stop)) run_stretch(stop);
+    loop.settle();
+    release_output(stop);
+    status.now = stop;
+    for (std::size_t index = 0; index < stops.size(); ++index) {
+      if (stops[index] == stop && stop != forever<time> && observers[index]->reached()) return false;
+    }
+    for (auto& each : observers) each->paused();
+    return true;
+  }
+
+  void run_stretch(time stop) {
+    const bool choosing = rank.settings.protocol == protocol::automatic && !rank.sequential();
+    const protocol in_use = rank.sequential() ? protocol::sequential
+                            : choosing        ? chooser_.current()
+                                              : rank.settings.protocol;
+    duration longest = choosing ? std::min(chooser_.slice(), longest_stretch) : longest_stretch;
+    for (auto& each : observers) longest = std::min(longest, each->patience());
+
+    ballot<time> last = loop.run({in_use, stop, longest});
+    if (choosing) chooser_.observe(last.events, last.elapsed);
+    if (last.headroom < 0 && last.failure == key<time>::none()) make_room(stop);
+    if (in_use == protocol::optimistic && (last.headroom < 0 || last.failure <= loop.gvt())) {
+      // A conservative step needs no history, and what it throws is certain.
+      loop.settle();
+      last = loop.run({protocol::conservative, stop, duration{}});
+    }
+    release_output(stop);
+    if (last.failure <= loop.gvt()) {
+      rank.drain();
+      raise_failure(last.failure);
+    }
+
+    if (choosing && chooser_.current() != in_use) {
+      ++status.protocol_switches;
+      loop.settle();
+    }
+    if (loop.gvt() >= key<time>::before(stop)) return;
+    status.now = std::max(status.now, loop.gvt().time);
+    for (auto& each : observers) each->paused();
+  }
+
+  void release_output(time stop) {
+    if constexpr (Model::emits)
+      output.release(rank.network, rank.out.records, std::min(loop.gvt().time, stop));
+  }
+
+  /// Gives up everything but what a sequential run would hold too.
+  void make_room(time stop) {
+    loop.settle();
+    loop.speculation().past().shrink();
+    rank.purge();
+    release_output(stop);
+    together(rank.network, [&] { require_room(); });
+  }
+
+  void require_room() {
+    if (rank.bytes() <= loop.memory_limit()) return;
+    fail("rank ", rank.network.rank(), " needs ", rank.bytes(), " bytes for ", rank.pending.size(),
+         " pending events and ", rank.out.records.size(),
+         " held records with nothing speculative left, but the memory limit is ", loop.memory_limit(),
+         " bytes per rank: raise it or use more ranks");
+  }
+
+  chooser chooser_{rank.settings.lookahead > 0 ? protocol::conservative : protocol::optimistic};
+  std::array<bool, Model::process_types> added_{};
+  std::uint32_t processes_ = 0;
+  std::uint64_t injections_ = 0;  // a hash, to compare between ranks
+  std::optional<duration> run_began_;
+  bool spoiled_ = false;
+};
+
+}  // namespace lookback::detail

@@ -1,0 +1,223 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "lookback/engine/agenda.hpp"
+#include "lookback/engine/mailroom.hpp"
+#include "lookback/engine/options.hpp"
+#include "lookback/engine/population.hpp"
+#include "lookback/engine/statistics.hpp"
+#include "lookback/engine/stopwatch.hpp"
+#include "lookback/model/invoke.hpp"
+
+namespace lookback::detail {
+
+/// An error that a handler has thrown for certain. The one with the least key is raised.
+template <time_type Time>
+struct failure {
+  key<Time> at = key<Time>::none();
+  std::string message;
+};
+
+/// One rank's part of a simulation: what all protocols share, and the steps that they are made of.
+template <class Model>
+class kernel {
+ public:
+  using time = typename Model::time;
+  using event_type = event<Model>;
+
+  kernel(const communicator& group, options<time> given) : network{group}, settings{std::move(given)} {
+    out.lookahead = settings.lookahead;
+  }
+  kernel(const kernel&) = delete;
+  kernel& operator=(const kernel&) = delete;
+
+  endpoint network;
+  const options<time> settings;
+  effects<Model> out;
+  population<Model> processes;
+  agenda<Model> pending{out.values};
+  mailroom<Model> mail{network, out.values};
+  stopwatch clock{network};
+  event_counts counts;
+  rollback_causes causes;
+  failure<time> failed;
+
+  bool sequential() const {
+    return settings.protocol == protocol::sequential ||
+           (settings.protocol == protocol::automatic && network.size() == 1);
+  }
+
+  /// The bytes of events and output held, without the history.
+  std::size_t bytes() const {
+    return (pending.size() + out.sends.size()) * sizeof(event_type) + out.values.bytes() +
+           out.record_bytes() + mail.buffer_bytes();
+  }
+
+  /// Takes up to `budget` entries from the agenda, and returns how many. Calls `handle(resident, id, event)`
+  /// for each live event, and `cancel(anti)` for each anti-message whose event is not pending.
+  std::size_t work(std::size_t budget, auto&& handle, auto&& cancel) {
+    std::size_t done = 0;
+    for (; done < budget; ++done) {
+      const event_type* next = pending.take();
+      if (next == nullptr) break;
+      processes.prefetch(pending.upcoming(prefetch_distance));
+      if (next->anti) [[unlikely]] {
+        const event_type anti = *next;
+        if (!pending.annihilate(anti)) cancel(anti);
+        pending.count_garbage(-2);
+        out.values.release(anti);
+        continue;
+      }
+      processes.with_receiver(*next, [&](auto& receiver, process_id self) {
+        if (stale(receiver, *next)) return pending.count_garbage(-1);
+        handle(receiver, self, *next);
+      });
+    }
+    if (pending.mostly_garbage()) purge();
+    network.worked(done);
+    return done;
+  }
+
+  /// Runs an event's handler and asks for the next wake-up. The sends are left in `out`.
+  template <class Process>
+  [[gnu::always_inline]] void invoke(resident<Model, Process>& receiver, process_id self,
+                                     const event_type& next) {
+    const std::uint64_t hash = invoke_handler<Model>(receiver.state, self, next, out);
+    if constexpr (has_wakeups<Process>) {
+      const auto due = next_wakeup_of<time>(receiver.state);
+      const bool fired = next.event_type == Model::wakeup_type;
+      if (due && (fired || !armed_for(receiver.alarm, due))) require_later(*due, next.time);
+      if (fired) receiver.alarm = {.floor = next.vlt()};
+      arm(receiver, self, next.target, due);
+    }
+    counts.digest += hash;
+    ++counts.events_committed;
+  }
+
+  /// Handles an event that will never be undone.
+  template <class Process>
+  [[gnu::always_inline]] void commit(resident<Model, Process>& receiver, process_id self,
+                                     const event_type& next) {
+    if constexpr (!small_state<Process>) receiver.snapshots.countdown = 0;
+    const auto before = out.here();
+    try {
+      invoke(receiver, self, next);
+    } catch (...) {
+      out.discard_from(before);
+      hold_failure(next.key(), self);
+    }
+    out.values.release(next);
+    deliver_for_good();
+  }
+
+  /// Routes the sends in `out` and keeps no copy.
+  [[gnu::always_inline]] void deliver_for_good() {
+    const std::uint64_t first = out.sends.begin();
+    for (auto index = first; index != out.sends.end(); ++index) route(out.sends[index]);
+    out.sends.drop_from(first);
+  }
+
+  /// Keeps the exception being handled, and lets only earlier events run from now on.
+  [[gnu::noinline]] void hold_failure(const key<time>& at, process_id self) {
+    if (at >= failed.at) return;
+    failed = {at, blame(self, at.time)};
+    limits<time> narrowed = pending.current_limits();
+    narrowed.cap = std::min(narrowed.cap, at);
+    pending.set_limits(narrowed);
+  }
+
+  /// Queues or mails an event or an anti-message, and takes over its reference to its payload.
+  [[gnu::always_inline]] void route(const event_type& sent) {
+    processes.with_group(sent, [&](auto& group) {
+      const std::uint32_t slot = group.where.slot(sent.target);
+      if (slot == placement::elsewhere) return mail.post(group.where.owner(sent.target), sent);
+      event_type queued = sent;
+      queued.target = slot;
+      if constexpr (Model::template declares_windows<decltype(group.residents[slot].state)>) {
+        if (uses_windows_) queued.lookback = queueing_vlt<Model>(group.residents[slot].state, sent);
+      }
+      pending.push(queued);
+    });
+  }
+
+  void receive() {
+    mail.receive([&](const event_type& arrived) {
+      if (arrived.anti) pending.count_garbage(2);
+      route(arrived);
+    });
+  }
+
+  /// Collective: returns once every batch that has been sent has arrived.
+  void drain() {
+    std::string fault;
+    const auto take_in = [&] {
+      while (true) {
+        std::string thrown = attempt([&] { receive(); });
+        if (thrown.empty()) return;
+        fault = std::move(thrown);
+      }
+    };
+    const auto take_in_and_idle = [&] {
+      take_in();
+      network.idle();
+    };
+    do {
+      take_in();
+    } while (all_reduce(network, mail.unreceived(), std::plus<>{}, take_in_and_idle) != 0);
+    network.finish_sends(channel::data);
+    raise_any(network, fault);
+  }
+
+  /// Queues the wake-up of a state that has been set from outside a handler.
+  template <class Process>
+  void rearm(resident<Model, Process>& changed, process_id self, std::uint32_t slot) {
+    if constexpr (has_wakeups<Process>) arm(changed, self, slot, next_wakeup_of<time>(changed.state));
+  }
+
+  template <class Process>
+  static bool stale(const resident<Model, Process>& receiver, const event_type& queued) {
+    if constexpr (has_wakeups<Process>) {
+      return queued.event_type == Model::wakeup_type && queued.serial != receiver.alarm.serial;
+    } else {
+      return false;
+    }
+  }
+
+  /// Drops the garbage from the agenda.
+  [[gnu::noinline]] void purge() {
+    pending.purge([&](const event_type& queued) {
+      return processes.with_receiver(queued,
+                                     [&](auto& receiver, process_id) { return stale(receiver, queued); });
+    });
+  }
+
+ private:
+  static constexpr std::size_t prefetch_distance = 12;
+
+  static bool armed_for(const alarm<time>& set, const std::optional<wakeup<time>>& due) {
+    return set.serial == 0 ? !due : due == set.due;
+  }
+
+  template <class Process>
+  void arm(resident<Model, Process>& sleeper, process_id self, std::uint32_t slot,
+           const std::optional<wakeup<time>>& due) {
+    alarm<time>& set = sleeper.alarm;
+    if (armed_for(set, due)) return;
+    if (std::exchange(set.serial, 0) != 0) pending.count_garbage(1);
+    if (!due) return;
+    event_type queued = wakeup_event<Model, Process>(*due, self, settings.seed);
+    queued.target = slot;
+    queued.serial = set.serial = ++out.serial;
+    queued.lookback = uses_windows_ ? std::min(due->time, std::max(due->as_of, set.floor)) : due->time;
+    set.due = *due;
+    pending.push(queued);
+  }
+
+  bool uses_windows_ = !settings.ignore_windows && !sequential();
+};
+
+}  // namespace lookback::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "lookback/model/time.hpp"
+#include "lookback/partition/partition.hpp"
+
+namespace lookback {
+
+/// How ranks keep causality. The choice never changes the result.
+enum class protocol {
+  automatic,     ///< sequential on one rank; otherwise the faster parallel one, judged during the run
+  sequential,    ///< plain key order, with every process on rank 0
+  conservative,  ///< handles only events that nothing can violate
+  optimistic,    ///< runs ahead and undoes what a straggler violates
+};
+
+/// The settings of a simulation. Every rank must give the same. Only `seed` affects the result.
+template <time_type Time = double>
+struct options {
+  lookback::protocol protocol = protocol::automatic;
+  std::uint64_t seed = 1;
+
+  /// The least delay of any event between two different processes. It is checked on every send.
+  Time lookahead{};
+
+  /// Where processes live, unless `add` is given a partition of their own.
+  lookback::partition partition = lookback::partition::block();
+
+  /// Schedules as if every window were zero. Handlers still see the look-back time that they declared.
+  bool ignore_windows = false;
+
+  /// Fixed optimism, for experiments: stop at the first unsafe event this far past GVT.
+  std::optional<Time> horizon{};
+
+  /// Bytes per rank for events, history and held output. By default, half of the rank's share of memory.
+  std::optional<std::size_t> memory_limit{};
+};
+
+namespace detail {
+
+/// The options as text, so that ranks can compare theirs.
+template <time_type Time>
+std::string describe(const options<Time>& given) {
+  return concat("protocol ", given.protocol, ", seed ", given.seed, ", lookahead ", given.lookahead,
+                ", partition ", given.partition.shape(), ", ignore_windows ", given.ignore_windows,
+                ", horizon ", given.horizon ? concat(*given.horizon) : "adaptive", ", memory_limit ",
+                given.memory_limit ? concat(*given.memory_limit) : "default");
+}
+
+}  // namespace detail
+}  // namespace lookback

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <concepts>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "lookback/model/invoke.hpp"
+#include "lookback/support/stored_value.hpp"
+#include "lookback/transport/collectives.hpp"
+
+namespace lookback::detail {
+
+/// Bytes that are equal for equal values, never with padding in them. Empty if the type offers no way.
+template <class T>
+bytes image_of(const T& value) {
+  bytes image;
+  if constexpr (has_serialize<T>) {
+    store(value, image);
+  } else if constexpr (std::has_unique_object_representations_v<T> || std::is_same_v<T, double>) {
+    writer{image}.write(value);
+#if __has_builtin(__builtin_clear_padding)
+  } else if constexpr (raw_copyable<T>) {
+    T copy = value;
+    __builtin_clear_padding(&copy);
+    writer{image}.write(copy);
+#endif
+  }
+  return image;
+}
+
+/// False only if the values certainly differ.
+template <class T>
+bool same_value(const T& left, const T& right) {
+  if constexpr (std::equality_comparable<T>) {
+    return left == right || !(left == left);  // NOLINT(misc-redundant-expression): it may hold a NaN
+  } else {
+    return image_of(left) == image_of(right);
+  }
+}
+
+/// Everything that comes of handling an event on a copy of a state. Nothing is sent or emitted.
+template <class Model, class Process>
+struct outcome {
+  outcome(Process before, process_id self, const event<Model>& next, effects<Model>& out)
+      : after{std::move(before)} {
+    const auto start = out.here();
+    thrown = attempt([&] { invoke_handler<Model>(after, self, next, out); });
+    writer log{effects_image};
+    for (auto index = start.send; index != out.sends.end(); ++index) {
+      const event<Model>& sent = out.sends[index];
+      for (const std::uint64_t field :
+           {ordered_bits(sent.time), std::uint64_t{sent.tie.word()}, std::uint64_t{sent.target},
+            std::uint64_t{sent.process_type}, std::uint64_t{sent.event_type}}) {
+        log.write(field);
+      }
+      payloads<Model>::visit(sent, [&](const auto& value) { log.write_sized(image_of(value)); });
+    }
+    for (auto index = start.record; index < out.records.size(); ++index)
+      log.write_sized(image_of(out.records[index].record));
+    out.discard_from(start);
+  }
+
+  bool same_effects(const outcome& other) const {
+    return thrown == other.thrown && effects_image == other.effects_image;
+  }
+  bool operator==(const outcome& other) const {
+    return same_effects(other) && same_value(after, other.after);
+  }
+
+  Process after;
+  std::string thrown;
+  bytes effects_image;
+};
+
+}  // namespace lookback::detail

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <tuple>
+#include <vector>
+
+#include "lookback/model/event.hpp"
+#include "lookback/model/model.hpp"
+#include "lookback/partition/placement.hpp"
+
+namespace lookback::detail {
+
+/// What the history remembers about one process, so that most events need not look into it.
+template <class Time, bool Windowed>
+struct marks {
+  std::uint64_t last = 0;        ///< the process's newest entry in the history
+  Time latest = long_ago<Time>;  ///< the greatest time handled
+  /// The greatest VLT handled. Without windows that is the key of the newest entry.
+  [[no_unique_address]] only_if<Windowed, key<Time>> reach{};
+};
+
+/// A process's queued wake-up. Entries in the queue with another serial are stale.
+template <class Time>
+struct alarm {
+  wakeup<Time> due{};
+  std::uint64_t serial = 0;     ///< zero if none is queued
+  Time floor = long_ago<Time>;  ///< the VLTs of successive wake-ups never decrease
+};
+
+/// A state that is cheapest to save with every event.
+template <class Process>
+concept small_state = raw_copyable<Process> && sizeof(Process) <= 128;
+
+/// How a large state's snapshots stand.
+struct snapshot_marks {
+  std::uint32_t countdown = 0;  ///< events until the next one is taken
+  std::uint32_t lineage = index_map::absent;
+};
+
+/// A process and what the engine keeps beside it.
+template <class Model, class Process>
+struct resident {
+  Process state;
+  marks<typename Model::time, Model::windowed> past{};
+  [[no_unique_address]] only_if<has_wakeups<Process>, detail::alarm<typename Model::time>, 1> alarm{};
+  [[no_unique_address]] only_if<!small_state<Process>, snapshot_marks, 2> snapshots{};
+};
+
+/// This rank's processes, by type and slot.
+template <class Model>
+class population {
+ public:
+  template <class Process>
+  struct group {
+    process_range ids;
+    placement where;
+    std::vector<resident<Model, Process>> residents;
+
+    process_id id_of(std::uint32_t slot) const { return ids.unchecked(where.item(slot)); }
+  };
+
+  template <class Process>
+  group<Process>& of() {
+    return std::get<group<Process>>(groups_);
+  }
+
+  /// Calls `use(group)` for the group that an event is addressed to.
+  [[gnu::always_inline]] decltype(auto) with_group(const event<Model>& to, auto&& use) {
+    return with_type<typename Model::processes>(
+        to.process_type, [&]<class Process>(std::type_identity<Process>) { return use(of<Process>()); });
+  }
+
+  /// Calls `use(resident, id)` for the receiver of a queued event.
+  [[gnu::always_inline]] decltype(auto) with_receiver(const event<Model>& queued, auto&& use) {
+    return with_group(queued,
+                      [&](auto& all) { return use(all.residents[queued.target], all.id_of(queued.target)); });
+  }
+
+  void for_each_group(auto&& use) {
+    std::apply([&](auto&... each) { (use(each), ...); }, groups_);
+  }
+
+  /// Call after the residents of any group have been made.
+  void index() {
+    std::size_t type = 0;
+    bytes_ = 0;
+    for_each_group([&](auto& all) {
+      arrays_[type++] = {reinterpret_cast<const char*>(all.residents.data()), sizeof all.residents[0]};
+      bytes_ += all.residents.size() * sizeof all.residents[0];
+    });
+  }
+
+  std::size_t bytes() const { return bytes_; }
+
+  void prefetch(const event<Model>* queued) const {
+    if (queued == nullptr) return;
+    const auto [first, stride] = arrays_[Model::process_types == 1 ? 0 : queued->process_type];
+    __builtin_prefetch(first + stride * queued->target);
+    __builtin_prefetch(first + stride * (queued->target + 1) - 1);
+  }
+
+ private:
+  typename Model::template per_process<group> groups_;
+  std::array<std::pair<const char*, std::size_t>, Model::process_types> arrays_{};
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace lookback::detail

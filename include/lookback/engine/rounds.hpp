@@ -1,0 +1,253 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "lookback/engine/gvt.hpp"
+#include "lookback/engine/optimistic.hpp"
+#include "lookback/engine/throttle.hpp"
+#include "lookback/transport/reduction.hpp"
+
+namespace lookback::detail {
+
+/// The loop that every protocol runs in: receive, handle a batch, send, and meanwhile compute GVT.
+///
+/// The protocols differ in the limits that they set and in whether they keep a history:
+/// sequential handles everything, conservative what is safe, and optimistic what is within its horizon.
+template <class Model>
+class rounds {
+  using time = typename Model::time;
+  using key_type = key<time>;
+
+ public:
+  /// When to stop, and under which protocol to run until then.
+  struct stretch {
+    protocol in_use;
+    time end;
+    duration longest;
+  };
+
+  rounds(kernel<Model>& rank, std::size_t memory_limit)
+      : rank_{&rank}, speculation_{rank}, reduction_{rank.network}, memory_limit_{memory_limit} {}
+
+  /// If set, sees every event just before it is handled for good.
+  std::function<void(const event<Model>&)> inspect;
+
+  const key_type& gvt() const { return gvt_.least(); }
+  std::uint64_t completed() const { return completed_; }
+  std::size_t memory_limit() const { return memory_limit_; }
+  std::size_t bytes() { return rank_->bytes() + speculation_.past().bytes(); }
+  optimistic<Model>& speculation() { return speculation_; }
+
+  /// Collective: runs until the end or a pause, and returns the last ballot. Throws if a rank breaks down.
+  ballot<time> run(const stretch& next) {
+    plan_ = next;
+    rank_->clock.restart();
+    began_ = rank_->clock.last_reading();
+    output_bytes_to_pause_ = 2 * rank_->out.record_bytes() + std::min(output_batch_bytes, memory_limit_ / 8);
+    at_cut_ = read_meters();
+    committed_at_start_ = at_cut_.committed;
+    bool voting = false;
+    while (true) {
+      // While a round is open, a rank goes on for at most one more quota.
+      const std::size_t quota = pace().quota() * (voting ? 2 : 1);
+      const std::size_t budget = std::min(pace().batch(), quota - std::min(quota, since_cut_));
+      const std::size_t done = step(budget);
+      since_cut_ += done;
+      if (!voting && (done < budget || since_cut_ >= quota)) {
+        reduction_.start(cut());
+        voting = true;
+      }
+      if (voting && reduction_.poll()) {
+        voting = false;
+        if (conclude(reduction_.result())) break;
+      } else if (done == 0) {
+        rank_->network.idle();
+      }
+      rank_->clock.charge(done == 0 ? activity::waiting : activity::communication);
+    }
+    rank_->network.finish_sends(channel::reduction);
+    if (reduction_.result().broken) {
+      rank_->drain();
+      raise_any(rank_->network, breakdown_);
+    }
+    return reduction_.result();
+  }
+
+  /// Collective: undoes whatever is not final, waits for all events in flight, and makes GVT exact.
+  void settle() {
+    together(rank_->network, [&] {
+      speculation_.take_back(gvt());
+      rank_->mail.flush();
+    });
+    rank_->drain();
+    restart();
+  }
+
+  /// Collective: finds GVT while nothing is in flight or speculative.
+  void restart() {
+    gvt_.update(least_of_all(rank_->network, std::min(rank_->pending.least_key(), rank_->failed.at)),
+                key_type::none());
+  }
+
+ private:
+  static constexpr std::size_t output_batch_bytes = std::size_t{1} << 20;
+  static constexpr std::size_t least_allowance = std::size_t{1} << 20;
+  static constexpr std::uint64_t rounds_of_caution = 4096;
+
+  struct meters {
+    duration overhead, handling, rollback;
+    std::uint64_t committed, undone, sent_bytes;
+    std::size_t bytes;
+  };
+
+  bool speculating() const { return plan_.in_use == protocol::optimistic; }
+  throttle& pace() { return paces_[speculating() ? 1 : 0]; }
+
+  /// One batch. A fault outside a handler ends this rank's work, but it keeps voting so that all hear of it.
+  std::size_t step(std::size_t budget) {
+    if (!breakdown_.empty()) return 0;
+    std::size_t done = 0;
+    breakdown_ = attempt([&] {
+      rank_->receive();
+      rank_->pending.set_limits(current_limits());
+      rank_->clock.charge(since_cut_ > 0 ? activity::communication : activity::waiting);
+      done = speculating() ? speculation_.work(budget) : work_for_good(budget);
+      if (done > 0) rank_->clock.charge(activity::handling);
+      rank_->mail.flush();
+    });
+    return done;
+  }
+
+  std::size_t work_for_good(std::size_t budget) {
+    const auto handle = [&](auto& receiver, process_id self, const event<Model>& next) {
+      if (inspect) [[unlikely]] {
+        inspect(next);
+      }
+      rank_->commit(receiver, self, next);
+    };
+    return rank_->work(budget, handle, [&](const event<Model>& anti) { speculation_.past().cancel(anti); });
+  }
+
+  limits<time> current_limits() {
+    limits<time> allowed{key_type::none(), long_ago<time>,
+                         std::min(key_type::before(plan_.end), rank_->failed.at)};
+    if (plan_.in_use == protocol::sequential) return allowed;
+    allowed.safe = gvt_.safe_bound(rank_->settings.lookahead);
+    const time ahead = later_by(gvt().time, pace().template span<time>());
+    if (speculating() && pace().may_speculate(speculation_.past().entries())) {
+      allowed.horizon = rank_->settings.horizon ? later_by(gvt().time, *rank_->settings.horizon) : ahead;
+    }
+    // Wide windows let safe events run arbitrarily far ahead. When that costs memory, they wait too.
+    if (completed_ < cautious_until_ && gvt() != key_type::none()) {
+      allowed.cap = std::min(allowed.cap, std::max(gvt().next_depth(), key_type::before(ahead)));
+    }
+    return allowed;
+  }
+
+  meters read_meters() {
+    const stopwatch& clock = rank_->clock;
+    return {clock.total(activity::communication) + clock.total(activity::waiting),
+            clock.total(activity::handling),
+            clock.total(activity::rollback),
+            rank_->counts.events_committed,
+            rank_->counts.events_undone,
+            rank_->network.sent().bytes,
+            bytes()};
+  }
+
+  ballot<time> cut() {
+    const key_type thrown = speculation_.retry_thrown();
+    const auto mail = rank_->mail.cut();
+    const meters now = read_meters();
+    const meters then = std::exchange(at_cut_, now);
+    rank_->counts.peak_memory = std::max<std::uint64_t>(rank_->counts.peak_memory, now.bytes);
+    if (const auto handled = static_cast<double>(std::exchange(since_cut_, 0)); handled > 0) {
+      const auto grown =
+          static_cast<double>(now.bytes + now.sent_bytes - then.sent_bytes) - static_cast<double>(then.bytes);
+      event_ns_ += (static_cast<double>((now.handling - then.handling).count()) / handled - event_ns_) / 4;
+      event_bytes_ += (grown / handled - event_bytes_) / 4;
+    }
+    const std::uint64_t undone = now.undone - then.undone;
+    const double wasted =
+        static_cast<double>((now.rollback - then.rollback).count()) + static_cast<double>(undone) * event_ns_;
+    pace().account(undone, 0);
+    const duration elapsed = rank_->clock.last_reading() - began_;
+    return {.pending = std::min(rank_->pending.least_key(), rank_->failed.at),
+            .in_flight = mail.least_sent,
+            .failure = std::min(thrown, rank_->failed.at),
+            .unreceived = mail.unreceived,
+            .headroom = static_cast<std::int64_t>(memory_limit_) - static_cast<std::int64_t>(now.bytes),
+            .events = static_cast<std::int64_t>(now.committed - committed_at_start_),
+            .elapsed = elapsed,
+            .overhead_ns = static_cast<float>((now.overhead - then.overhead).count()),
+            .wasted_ns = rank_->settings.horizon ? 0 : static_cast<float>(wasted),
+            .pause = elapsed >= plan_.longest || rank_->out.record_bytes() > output_bytes_to_pause_,
+            .broken = !breakdown_.empty()};
+  }
+
+  /// Acts on a completed round. True if all ranks now leave the loop.
+  bool conclude(const ballot<time>& all) {
+    ++completed_;
+    if (all.broken) return true;
+    if (all.conclusive()) {
+      const time previous = gvt().time;
+      gvt_.update(all.pending, all.in_flight);
+      pace().gvt_advanced(static_cast<double>(gvt().time) - static_cast<double>(previous));
+    }
+    if (breakdown_.empty()) breakdown_ = attempt([&] { manage_memory(all); });
+
+    // After a certain failure, nothing may come between the ranks and its key.
+    if (all.failure != key_type::none() && (all.failure <= gvt() || !speculating()))
+      return all.failure <= gvt();
+    return all.pause || all.headroom < 0 || gvt() >= key_type::before(plan_.end);
+  }
+
+  /// Frees what is final, and sets the quota so that speculation stays a small part of the memory.
+  void manage_memory(const ballot<time>& all) {
+    rollback<Model>& past = speculation_.past();
+    const std::size_t before = bytes();
+    pace().account(0, past.collect_fossils(gvt()));
+    const std::size_t model_bytes = rank_->pending.size() * sizeof(event<Model>) + rank_->processes.bytes();
+    const std::size_t allowance = least_allowance + model_bytes / 16;
+    const auto headroom = static_cast<std::size_t>(std::max<std::int64_t>(all.headroom, 0));
+
+    // One entry far in the future keeps all later ones from being freed.
+    const bool clogged = past.entries() * sizeof(history_entry<Model>) >
+                         std::min(16 * allowance, headroom + memory_limit_ / 16);
+    if (clogged) {
+      speculation_.take_back(gvt());
+      at_cut_.undone = rank_->counts.events_undone;
+    }
+    if (clogged || headroom < memory_limit_ / 2 || rank_->out.record_bytes() > 16 * allowance) {
+      cautious_until_ = completed_ + rounds_of_caution;
+    }
+    at_cut_.bytes -= std::min(at_cut_.bytes, before - std::min(before, bytes()));
+
+    const double spendable = static_cast<double>(std::min(allowance, headroom / 4)) / 4;
+    pace().adapt({all.overhead_ns, all.wasted_ns, event_ns_, spendable / std::max(event_bytes_, 16.0)});
+  }
+
+  kernel<Model>* rank_;
+  optimistic<Model> speculation_;
+  reduction<ballot<time>, combine_ballots> reduction_;
+  std::size_t memory_limit_;
+  detail::gvt<time> gvt_;
+  std::array<throttle, 2> paces_;
+
+  stretch plan_{};
+  duration began_{};
+  std::uint64_t committed_at_start_ = 0;
+  std::size_t output_bytes_to_pause_ = 0;
+  std::string breakdown_;
+  std::uint64_t completed_ = 0;
+  std::uint64_t cautious_until_ = 0;
+  std::size_t since_cut_ = 0;
+  meters at_cut_{};
+  double event_ns_ = 0;
+  double event_bytes_ = 0;
+};
+
+}  // namespace lookback::detail

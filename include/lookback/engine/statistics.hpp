@@ -1,0 +1,105 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "lookback/model/process_id.hpp"
+#include "lookback/transport/collectives.hpp"
+
+namespace lookback {
+
+/// What a simulation has done, summed over ranks. Only the first two are the same in every run.
+struct event_counts {
+  std::uint64_t digest = 0;  ///< a hash of the id, time and process of every committed event
+  std::uint64_t events_committed = 0;
+  std::uint64_t events_undone = 0;
+  std::uint64_t events_replayed = 0;      ///< handled again with sends muted, to rebuild a state
+  std::uint64_t stragglers = 0;           ///< events that found a later one already handled
+  std::uint64_t stragglers_absorbed = 0;  ///< stragglers that violated nothing
+  std::uint64_t anti_messages = 0;
+  std::uint64_t messages = 0;  ///< between ranks: batches of events, and steps of reductions
+  std::uint64_t message_bytes = 0;
+  std::uint64_t peak_memory = 0;  ///< the bytes that count against the memory limit, at each rank's peak
+
+  friend event_counts operator+(event_counts sum, const event_counts& more) {
+    using self = event_counts;
+    for (const auto count :
+         {&self::digest, &self::events_committed, &self::events_undone, &self::events_replayed,
+          &self::stragglers, &self::stragglers_absorbed, &self::anti_messages, &self::messages,
+          &self::message_bytes, &self::peak_memory}) {
+      sum.*count += more.*count;
+    }
+    return sum;
+  }
+};
+
+/// A process whose events or anti-messages made others roll back.
+struct rollback_cause {
+  process_id process{};
+  std::uint64_t rollbacks = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive& process& rollbacks;
+  }
+};
+
+/// The counts of all runs so far. Every rank gets the same.
+struct statistics : event_counts {
+  std::uint64_t rounds = 0;  ///< GVT computations
+  std::uint64_t protocol_switches = 0;
+  double run_seconds = 0;                       ///< without set-up; simulated on a simulated network
+  std::vector<rollback_cause> rollback_causes;  ///< the five worst, worst first
+};
+
+namespace detail {
+
+/// Finds the senders that cause most rollbacks, in bounded memory (Misra and Gries, 1982). With many
+/// senders the counts are lower bounds.
+class rollback_causes {
+ public:
+  void count(process_id sender) {
+    ++counts_[sender];
+    if (counts_.size() <= tracked) return;
+    for (auto& [process, rollbacks] : counts_) --rollbacks;
+    std::erase_if(counts_, [](const auto& entry) { return entry.second == 0; });
+  }
+
+  /// Collective.
+  std::vector<rollback_cause> worst(endpoint& network) const {
+    using list = std::vector<rollback_cause>;
+    list all = all_reduce(network, leaders(counts_), [](const list& low, const list& high) {
+      tally merged;
+      for (const list* part : {&low, &high}) {
+        for (const rollback_cause& cause : *part) merged[cause.process] += cause.rollbacks;
+      }
+      return leaders(merged);
+    });
+    all.resize(std::min(all.size(), reported));
+    return all;
+  }
+
+ private:
+  using tally = std::map<process_id, std::uint64_t>;
+
+  static constexpr std::size_t tracked = 1024;
+  static constexpr std::size_t exchanged = 32;
+  static constexpr std::size_t reported = 5;
+
+  static std::vector<rollback_cause> leaders(const tally& counts) {
+    std::multimap<std::uint64_t, process_id, std::greater<>> ranking;
+    for (const auto& [process, rollbacks] : counts) ranking.emplace(rollbacks, process);
+    std::vector<rollback_cause> first;
+    for (const auto& [rollbacks, process] : ranking) {
+      if (first.size() < exchanged) first.push_back({process, rollbacks});
+    }
+    return first;
+  }
+
+  tally counts_;
+};
+
+}  // namespace detail
+}  // namespace lookback

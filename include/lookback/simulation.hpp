@@ -1,0 +1,168 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include "lookback/engine/engine.hpp"
+#include "lookback/model/timeline.hpp"
+#include "lookback/transport/ordered_reduce.hpp"
+
+namespace lookback {
+
+/// A discrete-event simulation over the ranks of a communicator. Its result is that of handling every event
+/// in key order on one process, whatever the rank count, partition and protocol.
+///
+/// `Processes` and `Events` are each one type, or several as `one_of<...>`. Every rank makes the same calls
+/// in the same order, except for `now`, `processes` and `visit`. Errors are thrown on every rank.
+template <class Processes, class Events, time_type Time = double, class Record = no_output>
+class simulation {
+ public:
+  using time = Time;
+  using record = Record;
+  using model = detail::model<Processes, Events, Time, Record>;
+
+ private:
+  static constexpr bool well_formed = detail::well_formed<model>;
+  using only_process =
+      std::conditional_t<model::process_types == 1, detail::mp::mp_front<typename model::processes>, void>;
+
+ public:
+  explicit simulation(const communicator& group, const options<Time>& settings = {}) {
+    if constexpr (well_formed) engine_ = std::make_shared<detail::engine<model>>(group, settings);
+  }
+  simulation(simulation&&) noexcept = default;
+  simulation& operator=(simulation&&) noexcept = default;
+
+  /// Adds all `count` processes of one type. `make(index)` returns one, and is called only on its rank.
+  template <std::integral Count, std::invocable<std::size_t> Factory>
+  process_range add(Count count, Factory&& make, const std::optional<partition>& where = {}) {
+    using process = std::remove_cvref_t<std::invoke_result_t<Factory, std::size_t>>;
+    if constexpr (listed<process>() && well_formed) {
+      if (std::cmp_less(count, 0)) detail::fail("the number of processes, ", count, ", is negative");
+      return engine_->template add<process>(static_cast<std::uint64_t>(count), make,
+                                            where.value_or(engine_->rank.settings.partition));
+    }
+    return {};
+  }
+
+  /// Handles all events before `end`, or stops at a condition of `stop_when`. Later events stay pending.
+  /// Returns whether `end` was reached.
+  bool run_until(auto end) {
+    if constexpr (well_formed) {
+      detail::require_same(engine_->rank.network, "the end", detail::concat(end));
+      return engine_->run_until(detail::checked_time<Time>(end, "end"));
+    }
+    return false;
+  }
+
+  /// Every event before this time has been handled.
+  Time now() const { return engine_->status.now; }
+
+  /// Adds an event from outside the model, at `now()` or later.
+  template <class Event>
+  void inject(process_id to, auto when, Event&& event, priority order = {}) {
+    engine_->inject(to, detail::checked_time<Time>(when, "time"), std::forward<Event>(event), order);
+  }
+
+  /// Tests `condition()` at every multiple of `interval`, with exactly the earlier events handled, and ends
+  /// the run if it is true on any rank. It may call `visit` and `reduce`.
+  void stop_when(auto interval, std::function<bool()> condition) {
+    const Time every = detail::checked_time<Time>(interval, "interval");
+    if (every == 0) detail::fail("the interval of a stop condition must be positive");
+    // These go first, so that no checkpoint lies between a time and its tests.
+    engine_->observers.insert(
+        engine_->observers.begin(),
+        std::make_unique<stop_condition>(engine_->rank.network, every, std::move(condition)));
+  }
+
+  /// Calls `use(record)` for each emitted record once it is final, in key order.
+  void on_output(std::function<void(const Record&)> use, output_scope scope = output_scope::merged) {
+    engine_->output.sinks.push_back(std::make_unique<function_sink>(scope, std::move(use)));
+  }
+
+  /// The ids of the processes of one type. A model with a single type need not name it.
+  template <class Process = only_process>
+  process_range processes() const {
+    return group<Process>().ids;
+  }
+
+  /// Calls `use(id, process)` for this rank's processes of one type, in order of id.
+  template <class Process = only_process>
+  void visit(std::invocable<process_id, const Process&> auto&& use) const {
+    const auto& all = group<Process>();
+    for (std::uint32_t slot = 0; slot < all.residents.size(); ++slot)
+      use(all.id_of(slot), all.residents[slot].state);
+  }
+
+  /// Combines `value_of(process)` over all processes of one type, in order of id, and returns the result on
+  /// every rank. `combine` must be associative; a floating-point sum has the same bits on any rank count.
+  template <class Process = only_process, class T, class Combine = std::plus<>>
+  T reduce(T initial, std::invocable<const Process&> auto&& value_of, Combine combine = {}) const {
+    const auto& all = group<Process>();
+    const auto of_slot = [&](std::uint32_t slot) -> T {
+      return std::invoke(value_of, all.residents[slot].state);
+    };
+    return detail::ordered_reduce(engine_->rank.network, all.where, all.ids.size(), std::move(initial),
+                                  of_slot, combine);
+  }
+
+  /// The counts of all runs so far.
+  lookback::statistics statistics() const { return engine_->totals(); }
+
+  /// For the library's own add-ons.
+  friend detail::engine<model>& engine_of(simulation& self) { return *self.engine_; }
+
+ private:
+  class stop_condition final : public detail::observer<Time> {
+   public:
+    stop_condition(detail::endpoint& network, Time interval, std::function<bool()> test)
+        : network_{&network}, interval_{interval}, test_{std::move(test)} {}
+
+    Time next_stop(Time now) const override { return detail::next_multiple(now, interval_); }
+
+    bool reached() override {
+      bool met = false;
+      detail::together(*network_, [&] { met = test_(); });
+      return detail::on_any_rank(*network_, met);
+    }
+
+   private:
+    detail::endpoint* network_;
+    Time interval_;
+    std::function<bool()> test_;
+  };
+
+  class function_sink final : public detail::sink<Record> {
+   public:
+    function_sink(output_scope scope, std::function<void(const Record&)> use)
+        : detail::sink<Record>{scope}, use_{std::move(use)} {}
+    void write(const Record& final) override { use_(final); }
+
+   private:
+    std::function<void(const Record&)> use_;
+  };
+
+  template <class Process>
+  static constexpr bool listed() {
+    constexpr bool found = model::template process_index<Process> < model::process_types;
+    static_assert(found,
+                  "lookback: not one of the simulation's process types: list it in "
+                  "simulation<one_of<Processes...>, ...> and name it in the call");
+    return found;
+  }
+
+  template <class Process>
+  const auto& group() const {
+    static_assert(listed<Process>());
+    return engine_->rank.processes.template of<Process>();
+  }
+
+  // Shared only so that a model of the wrong shape never instantiates the engine, and gets a single error.
+  std::shared_ptr<detail::engine<model>> engine_;
+};
+
+}  // namespace lookback
