@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstdint>
+#include <lookback/simulation.hpp>
+
+/// PHOLD (Fujimoto, 1990), made order-sensitive: every event is hashed into its process's state, and the
+/// state helps choose the next destination. A wrong order or a faulty rollback therefore changes the digest.
+namespace phold {
+
+struct parameters {
+  std::size_t processes = 1024;
+  std::size_t start_events = 16;
+  double remote = 0.25;
+  double lookahead = 0.1;
+  double window = 0;
+};
+
+struct message {
+  std::uint64_t token;
+};
+
+/// Remembers every event at once.
+class present_memory {
+ public:
+  explicit present_memory(const parameters& /*model*/) {}
+
+  std::uint64_t absorb(const auto& /*ctx*/, std::uint64_t token) {
+    return hash_ = lookback::mix(hash_, token);
+  }
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive& hash_;
+  }
+
+ private:
+  std::uint64_t hash_ = 0;
+};
+
+/// Recalls exactly the events that are at least a window old, so that window is valid and no wider one is.
+class past_memory {
+ public:
+  explicit past_memory(const parameters& model) : hashes_{model.window} {}
+
+  std::uint64_t absorb(const auto& ctx, std::uint64_t token) {
+    hashes_.record(ctx, token);
+    return lookback::mix(hashes_.read(ctx), token);
+  }
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive& hashes_;
+  }
+
+ private:
+  struct hash_in {
+    std::uint64_t operator()(std::uint64_t hash, std::uint64_t token) const {
+      return lookback::mix(hash, token);
+    }
+  };
+
+  lookback::timeline<std::uint64_t, hash_in> hashes_;
+};
+
+template <class Memory>
+class process {
+ public:
+  explicit process(const parameters& model) : model_{&model}, memory_{model} {}
+
+  void start(auto& ctx) {
+    for (std::size_t sent = 0; sent < model_->start_events; ++sent)
+      ctx.send(ctx.self(), delay(ctx), message{ctx.random()()});
+  }
+
+  void handle(const message& received, auto& ctx) {
+    const std::uint64_t hash = memory_.absorb(ctx, received.token);
+    lookback::random_stream choice{hash};
+    const auto anyone = ctx.processes()[choice.below(model_->processes)];
+    ctx.send(choice.bernoulli(model_->remote) ? anyone : ctx.self(), delay(ctx), message{hash});
+  }
+
+  double window(const message& /*received*/) const requires std::same_as<Memory, past_memory> {
+    return model_->window;
+  }
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive& memory_;
+  }
+
+ private:
+  double delay(auto& ctx) const {
+    return model_->lookahead + ctx.random().exponential(1 - model_->lookahead);
+  }
+
+  const parameters* model_;
+  Memory memory_;
+};
+
+template <class Memory>
+using simulation = lookback::simulation<process<Memory>, message>;
+
+/// The parameters must outlive the simulation.
+template <class Memory>
+simulation<Memory> make(const lookback::communicator& world, lookback::options<> options,
+                        const parameters& model) {
+  options.lookahead = model.lookahead;
+  simulation<Memory> sim{world, options};
+  sim.add(model.processes, [&](std::size_t) { return process<Memory>{model}; });
+  return sim;
+}
+
+}  // namespace phold

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "lookback/io/signal_watch.hpp"
+#include "lookback/io/simulation_image.hpp"
+#include "lookback/simulation.hpp"
+
+namespace lookback {
+
+/// Thrown by a run, on every rank, when SIGTERM has come and a checkpoint has been saved.
+class interrupted : public error {
+ public:
+  using error::error;
+};
+
+/// When to save, besides on SIGUSR1 (and go on) and on SIGTERM (and throw `interrupted`).
+template <time_type Time = double>
+struct checkpoint_schedule {
+  std::optional<Time> every{};                          ///< at multiples of this simulated time
+  std::optional<std::chrono::duration<double>> wall{};  ///< after this much wall-clock time
+};
+
+namespace detail {
+
+template <class Model>
+class checkpointer final : public observer<typename Model::time> {
+  using time = typename Model::time;
+
+ public:
+  checkpointer(engine<Model>& core, checkpoint_folder folder, const checkpoint_schedule<time>& schedule)
+      : core_{&core}, folder_{std::move(folder)}, schedule_{schedule}, saved_at_{core.rank.network.now()} {}
+
+  // Before the sinks open, so that a refused run leaves the other's output alone too.
+  void begin(time /*end*/) override { store_of(folder_).claim(core_->rank.network); }
+
+  duration patience() const override {
+    return schedule_.wall && *schedule_.wall < std::chrono::seconds{1}
+               ? std::chrono::duration_cast<duration>(*schedule_.wall)
+               : duration::max();
+  }
+
+  /// Skips the multiples before the next event, at which nothing would have changed.
+  time next_stop(time now) const override {
+    return schedule_.every ? next_multiple(std::max(now, core_->loop.gvt().time), *schedule_.every)
+                           : forever<time>;
+  }
+
+  bool reached() override {
+    save();
+    return false;
+  }
+
+  void paused() override {
+    endpoint& network = core_->rank.network;
+    const bool terminate = on_any_rank(network, terminate_.arrived());
+    const bool due = request_.arrived() || (schedule_.wall && network.now() - saved_at_ >= *schedule_.wall);
+    if (!on_any_rank(network, terminate || due)) return;
+    core_->loop.settle();
+    save();
+    if (terminate) {
+      throw interrupted{concat("terminated by a signal at time ", core_->status.now,
+                               "; the checkpoint is in ", store_of(folder_).folder().string())};
+    }
+  }
+
+ private:
+  void save() {
+    simulation_image<Model>{*core_, store_of(folder_)}.save();
+    saved_at_ = core_->rank.network.now();
+  }
+
+  engine<Model>* core_;
+  checkpoint_folder folder_;
+  checkpoint_schedule<time> schedule_;
+  duration saved_at_;
+  signal_watch<SIGTERM> terminate_;
+  signal_watch<SIGUSR1> request_;
+};
+
+}  // namespace detail
+
+/// Saves a checkpoint now, between runs. If that fails, the last one stays and the simulation can go on.
+template <class Processes, class Events, class Time, class Record>
+void save_checkpoint(simulation<Processes, Events, Time, Record>& sim, const checkpoint_folder& folder) {
+  auto& core = engine_of(sim);
+  store_of(folder).claim(core.rank.network);
+  core.guarded([&] { core.prepare(); });
+  detail::simulation_image{core, store_of(folder)}.save();
+}
+
+/// Makes all later runs save checkpoints: on a schedule, and on the signals that batch schedulers send.
+template <class Processes, class Events, class Time, class Record>
+void keep_checkpoints(simulation<Processes, Events, Time, Record>& sim, const checkpoint_folder& folder,
+                      const checkpoint_schedule<Time>& schedule = {}) {
+  auto& core = engine_of(sim);
+  detail::require_same(core.rank.network, "the checkpoint interval",
+                       detail::concat(schedule.every.value_or(0)));
+  if ((schedule.every && !(*schedule.every > 0)) || (schedule.wall && !(schedule.wall->count() > 0))) {
+    detail::fail("the interval between checkpoints must be positive");
+  }
+  using model = typename simulation<Processes, Events, Time, Record>::model;
+  core.observers.push_back(std::make_unique<detail::checkpointer<model>>(core, folder, schedule));
+}
+
+/// Continues from a checkpoint, on any rank count, partition and protocol. Call it after `add` and before the
+/// first run. Each state is loaded over the one that was added, so what `serialize` leaves out stays as made.
+template <class Processes, class Events, class Time, class Record>
+void resume(simulation<Processes, Events, Time, Record>& sim, const checkpoint_folder& folder) {
+  auto& core = engine_of(sim);
+  if (core.started) detail::fail("a simulation can resume only before its first run");
+  core.guarded([&] { detail::simulation_image{core, store_of(folder)}.load(); });
+}
+
+}  // namespace lookback

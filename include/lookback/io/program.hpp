@@ -1,0 +1,152 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <boost/mpi/environment.hpp>
+#include <chrono>
+#include <cmath>
+#include <filesystem>
+#include <functional>
+#include <iomanip>
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <string>
+
+#include "lookback/support/system_memory.hpp"
+#include "lookback/transport/collectives.hpp"
+
+namespace lookback {
+
+/// A 64-bit digest or checksum as 16 hexadecimal digits.
+inline std::string hex_digits(std::uint64_t word) {
+  std::ostringstream text;
+  text << std::hex << std::setfill('0') << std::setw(16) << word;
+  return text.str();
+}
+
+/// The `main` of an MPI program: flags, one report as text or JSON, and one message for an error.
+/// Link `lookback::command_line`.
+class program {
+ public:
+  explicit program(const std::string& description) : flags_{description} {
+    flags_.add_flag("--json", json_, "Print the report as one JSON object")->group(standard_group);
+  }
+
+  /// Adds a flag that sets `value`, whose present value is the default.
+  template <class T>
+  CLI::Option* option(const std::string& name, T& value, const std::string& help) {
+    CLI::Option* added = flags_.add_option(name, value, help);
+    if constexpr (std::is_arithmetic_v<T>) added->check(fits<T>)->capture_default_str();
+    return added;
+  }
+
+  /// Adds a flag that takes one of some names, the first by default.
+  template <class T>
+  CLI::Option* choice(const std::string& name, T& value, const std::vector<std::pair<std::string, T>>& names,
+                      const std::string& help) {
+    std::vector<std::string> keys(names.size());
+    std::ranges::transform(names, keys.begin(), &std::pair<std::string, T>::first);
+    value = names.front().second;
+    const auto set = [&value, names](const std::string& given) {
+      value = std::ranges::find(names, given, &std::pair<std::string, T>::first)->second;
+    };
+    return flags_.add_option_function<std::string>(name, set, help)
+        ->transform(CLI::IsMember{keys, CLI::ignore_case})
+        ->default_str(keys.front());
+  }
+
+  /// What rank 0 prints at the end.
+  nlohmann::ordered_json& report() { return report_; }
+
+  /// Starts MPI, parses the flags, calls `body` on every rank and returns the exit code.
+  int main(int argc, char** argv, const std::function<void(const communicator&)>& body) {
+    const boost::mpi::environment mpi{argc, argv, false};
+    const communicator world{boost::mpi::communicator{}};
+    detail::endpoint network{world};
+    const std::string message = detail::attempt([&] {
+      if (parse(network, argc, argv)) body(world);
+    });
+    if (const std::string first = agree(network, message); !first.empty()) {
+      if (world.rank() == 0) std::cerr << flags_.get_name() + ": " + first + '\n';
+      return EXIT_FAILURE;
+    }
+    if (helped_) return EXIT_SUCCESS;
+    report_["peak_rss_bytes"] = detail::all_reduce(network, detail::peak_resident_bytes(), std::plus<>{});
+    if (world.rank() == 0) print();
+    return std::cout.flush() ? EXIT_SUCCESS : EXIT_FAILURE;
+  }
+
+ protected:
+  static constexpr const char* standard_group = "Standard options";
+
+  CLI::App& flags() { return flags_; }
+
+ private:
+  static constexpr std::chrono::seconds longest_wait_after_error{5};
+
+  /// CLI11 lets numbers wrap around and NaN through.
+  template <class T>
+  static std::string fits(const std::string& text) {
+    using range = std::numeric_limits<T>;
+    long double number = 0;
+    if (!CLI::detail::lexical_cast(text, number) || std::isnan(number)) return text + " is not a number";
+    if (std::floating_point<T> || (number >= range::lowest() && number <= range::max())) return {};
+    return detail::concat(text, " is not between ", range::lowest(), " and ", range::max());
+  }
+
+  bool parse(detail::endpoint& network, int argc, char** argv) {
+    flags_.name(std::filesystem::path{argv[0]}.filename().string());
+    std::string words = flags_.get_name();
+    for (int index = 1; index < argc; ++index) words += detail::concat(" ", argv[index]);
+    detail::require_same(network, "the command line", words);
+    try {
+      flags_.parse(argc, argv);
+    } catch (const CLI::CallForHelp&) {
+      if (network.rank() == 0) std::cout << flags_.help();
+      helped_ = true;
+    } catch (const CLI::ParseError& refused) {
+      detail::fail(refused.what(), " (see --help)");
+    }
+    return !helped_;
+  }
+
+  /// The lowest rank's error. If only some ranks have thrown, the others may be waiting for them: abort then.
+  std::string agree(detail::endpoint& network, const std::string& own) {
+    const auto deadline = network.now() + longest_wait_after_error;
+    detail::all_reduce(network, true, std::logical_and<>{}, [&] {
+      network.idle();
+      if (own.empty() || network.now() < deadline) return;
+      std::cerr << detail::concat(flags_.get_name(), ": on rank ", network.rank(), ": ", own, "\n");
+      boost::mpi::environment::abort(EXIT_FAILURE);
+    });
+    return detail::first_text(network, own);
+  }
+
+  void print() const {
+    const auto text = [](const nlohmann::ordered_json& value) {
+      return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    };
+    if (json_) {
+      std::cout << text(report_) << '\n';
+      return;
+    }
+    for (const auto& [key, value] : report_.items()) {
+      std::string label = key;
+      std::ranges::replace(label, '_', ' ');
+      std::cout << std::left << std::setw(23) << label << ' ';
+      if (value.is_number_float()) {
+        std::cout << value.get<double>() << '\n';
+      } else {
+        std::cout << (value.is_string() ? value.get<std::string>() : text(value)) << '\n';
+      }
+    }
+  }
+
+  CLI::App flags_;
+  nlohmann::ordered_json report_ = nlohmann::ordered_json::object();
+  bool json_ = false;
+  bool helped_ = false;
+};
+
+}  // namespace lookback

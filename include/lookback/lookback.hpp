@@ -1,0 +1,9 @@
+#pragma once
+
+// The event engine, with everything that needs only MPI and Boost. The graph is in lookback/graph.hpp.
+
+#include "lookback/check.hpp"
+#include "lookback/io/checkpoint.hpp"
+#include "lookback/io/csv_output.hpp"
+#include "lookback/io/progress.hpp"
+#include "lookback/simulation.hpp"
