@@ -30,7 +30,13 @@ class agenda {
   std::size_t size() const { return queue_.size() + postponed_.size(); }
   const entry* upcoming(std::size_t distance) const { return queue_.upcoming(distance); }
 
-  void push(const entry& pending) { queue_.push(pending); }
+  [[gnu::always_inline]] entry& push(const entry& pending) { return queue_.push(pending); }
+
+  /// Whether an entry comes before any event at the given time.
+  bool has_entry_before(time bound) {
+    const entry* next = queue_.top();
+    return next != nullptr && next->time < bound;
+  }
 
   void set_limits(const limits<time>& next) {
     limits_ = next;

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "lookback/support/huge_pages.hpp"
+
 namespace lookback::detail {
 
 /// Unordered lists of entries in pooled chunks. Appending never moves an entry.
@@ -14,8 +16,8 @@ class chunk_lists {
   static constexpr std::size_t chunk_size = 32;
 
   struct chunk {
-    std::array<Entry, chunk_size> entries;
     chunk* next;
+    alignas(16) std::array<Entry, chunk_size> entries;
   };
 
  public:
@@ -54,20 +56,24 @@ class chunk_lists {
   static void walk(const list& of, auto&& visit, auto&& leave) {
     std::size_t filled = (of.size - 1) % chunk_size + 1;
     for (chunk* at = of.first; at != nullptr; filled = chunk_size) {
+      // A long list has left the cache.
+      for (std::size_t line = 0; of.size > 8 * chunk_size && line < sizeof(chunk); line += 64) {
+        __builtin_prefetch(reinterpret_cast<const char*>(at->next != nullptr ? at->next : at) + line);
+      }
       for (std::size_t place = 0; place < filled; ++place) visit(std::as_const(at->entries[place]));
       leave(std::exchange(at, at->next));
     }
   }
 
+  /// Small queues grow by small slabs, and large ones by huge pages.
   [[gnu::noinline]] void grow() {
-    for (chunk& fresh : *slabs_.emplace_back(std::make_unique_for_overwrite<slab>())) {
-      fresh.next = std::exchange(free_, &fresh);
-    }
+    const std::size_t chunks = slabs_.size() < 80 ? 16 : huge_page_bytes / sizeof(chunk) + 1;
+    auto& slab = slabs_.emplace_back(chunks);
+    for (auto fresh = slab.rbegin(); fresh != slab.rend(); ++fresh)
+      fresh->next = std::exchange(free_, &*fresh);
   }
 
-  using slab = std::array<chunk, 16>;
-
-  std::vector<std::unique_ptr<slab>> slabs_;
+  std::vector<large_vector<chunk>> slabs_;
   chunk* free_ = nullptr;
 };
 

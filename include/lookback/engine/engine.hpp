@@ -91,7 +91,7 @@ class engine {
     injections_ = mix(injections_, identity(made.id, made.time, to));
     const bool here = rank.processes.with_group(
         made, [&](auto& group) { return group.where.slot(made.target) != placement::elsewhere; });
-    if (here) return rank.deliver_for_good();
+    if (here) return rank.template deliver<sends_are::final>();
     rank.out.discard_from({rank.out.sends.begin(), rank.out.records.size()});
   }
 
@@ -186,7 +186,7 @@ class engine {
       rank.out.discard_from(before);
       rank.hold_failure({time{}, tiebreak::first(), static_cast<std::uint64_t>(self)}, self);
     }
-    rank.deliver_for_good();
+    rank.template deliver<sends_are::final>();
     require_room();
   }
 
@@ -225,14 +225,14 @@ class engine {
 
     ballot<time> last = loop.run({in_use, stop, longest});
     if (choosing) chooser_.observe(last.events, last.elapsed);
-    if (last.headroom < 0 && last.failure == key<time>::none()) make_room(stop);
-    if (in_use == protocol::optimistic && (last.headroom < 0 || last.failure <= loop.gvt())) {
+    if (last.headroom < 0 && !last.any_failure()) make_room(stop);
+    if (in_use == protocol::optimistic && (last.headroom < 0 || last.failed_by(loop.gvt()))) {
       // A conservative step needs no history, and what it throws is certain.
       loop.settle();
       last = loop.run({protocol::conservative, stop, duration{}});
     }
     release_output(stop);
-    if (last.failure <= loop.gvt()) {
+    if (last.failed_by(loop.gvt())) {
       rank.drain();
       raise_failure(last.failure);
     }

@@ -23,13 +23,14 @@ class event_queue {
  public:
   std::size_t size() const { return size_; }
 
-  void push(const Entry& entry) {
+  /// Returns the stored copy, in which what does not bear on the order may be changed at once.
+  [[gnu::always_inline]] Entry& push(const Entry& entry) {
     ++size_;
     const std::uint64_t at = entry.coordinate();
     if (at <= open_limit_) [[unlikely]] {
       return push_late(at, entry);
     }
-    file(bucket_for(at), entry);
+    return file(bucket_for(at), entry);
   }
 
   /// The least entry, or null. It stays valid across `pop` and `push`, until the next `top`.
@@ -120,18 +121,21 @@ class event_queue {
     return far_;
   }
 
-  void file(bucket& into, const Entry& entry) {
-    const Entry& filed = chunks_.append(into.entries, entry);
+  [[gnu::always_inline]] Entry& file(bucket& into, const Entry& entry) {
+    Entry& filed = chunks_.append(into.entries, entry);
     if constexpr (Entry::windowed) {
       const Entry* least = into.least;
       if (least == nullptr || (filed.time <= least->time && filed.key() < least->key())) into.least = &filed;
     }
+    return filed;
   }
 
-  [[gnu::noinline]] void push_late(std::uint64_t at, const Entry& entry) {
-    late_.push_back({at, &chunks_.append(open_, entry)});
+  [[gnu::noinline]] Entry& push_late(std::uint64_t at, const Entry& entry) {
+    Entry& filed = chunks_.append(open_, entry);
+    late_.push_back({at, &filed});
     std::push_heap(late_.begin(), late_.end(), std::greater<>{});
     ++late_pushes_;
+    return filed;
   }
 
   [[gnu::noinline]] const Entry* top_otherwise() {

@@ -17,6 +17,7 @@ struct ballot {
   std::int64_t unreceived;  ///< batches sent before the last round that had not arrived by this one
   std::int64_t headroom;    ///< least bytes left below the memory limit
   std::int64_t events;      ///< handled less undone since the last pause
+  std::uint64_t pile;       ///< bytes of pending events and held output
   duration elapsed;         ///< longest time since the last pause
   float overhead_ns;        ///< least time spent in this round on communication and waiting
   float wasted_ns;          ///< most time spent in this round on work that was undone
@@ -25,6 +26,9 @@ struct ballot {
 
   /// Unless every older batch had arrived, the round says nothing about GVT.
   bool conclusive() const { return unreceived == 0; }
+
+  bool any_failure() const { return failure != key<Time>::none(); }
+  bool failed_by(const key<Time>& gvt) const { return any_failure() && failure <= gvt; }
 };
 
 struct combine_ballots {
@@ -36,6 +40,7 @@ struct combine_ballots {
             a.unreceived + b.unreceived,
             std::min(a.headroom, b.headroom),
             a.events + b.events,
+            a.pile + b.pile,
             std::max(a.elapsed, b.elapsed),
             std::min(a.overhead_ns, b.overhead_ns),
             std::max(a.wasted_ns, b.wasted_ns),

@@ -22,6 +22,9 @@ struct failure {
   std::string message;
 };
 
+/// Whether sends stay in the log, from which they can be cancelled.
+enum class sends_are { final, logged };
+
 /// One rank's part of a simulation: what all protocols share, and the steps that they are made of.
 template <class Model>
 class kernel {
@@ -51,17 +54,23 @@ class kernel {
            (settings.protocol == protocol::automatic && network.size() == 1);
   }
 
-  /// The bytes of events and output held, without the history.
+  /// The bytes of pending events and held output.
   std::size_t bytes() const {
-    return (pending.size() + out.sends.size()) * sizeof(event_type) + out.values.bytes() +
-           out.record_bytes() + mail.buffer_bytes();
+    return pending.size() * sizeof(event_type) + out.values.bytes() + out.record_bytes();
   }
 
   /// Takes up to `budget` entries from the agenda, and returns how many. Calls `handle(resident, id, event)`
   /// for each live event, and `cancel(anti)` for each anti-message whose event is not pending.
+  template <sends_are Kept>
   std::size_t work(std::size_t budget, auto&& handle, auto&& cancel) {
     std::size_t done = 0;
     for (; done < budget; ++done) {
+      // Sends wait until one could be next. Routing several at once is much faster than routing each behind
+      // the computation of its time. With windows, any send could be next.
+      if (Model::windowed || out.sends.end() - delivered_ >= most_undelivered ||
+          !pending.has_entry_before(out.earliest_send)) {
+        deliver<Kept>();
+      }
       const event_type* next = pending.take();
       if (next == nullptr) break;
       processes.prefetch(pending.upcoming(prefetch_distance));
@@ -77,6 +86,7 @@ class kernel {
         handle(receiver, self, *next);
       });
     }
+    deliver<Kept>();
     if (pending.mostly_garbage()) purge();
     network.worked(done);
     return done;
@@ -111,14 +121,28 @@ class kernel {
       hold_failure(next.key(), self);
     }
     out.values.release(next);
-    deliver_for_good();
   }
 
-  /// Routes the sends in `out` and keeps no copy.
-  [[gnu::always_inline]] void deliver_for_good() {
-    const std::uint64_t first = out.sends.begin();
-    for (auto index = first; index != out.sends.end(); ++index) route(out.sends[index]);
-    out.sends.drop_from(first);
+  /// Routes the sends in `out` that have not been routed yet.
+  template <sends_are Kept>
+  void deliver() {
+    const std::uint64_t end = out.sends.end();
+    for (auto index = delivered_; index != end; ++index) {
+      if constexpr (Kept == sends_are::logged) payloads<Model>::retain(out.sends[index]);
+      route(out.sends[index]);
+    }
+    if constexpr (Kept == sends_are::logged) {
+      delivered_ = end;
+    } else {
+      out.sends.drop_from(delivered_);
+    }
+    out.earliest_send = forever<time>;
+  }
+
+  /// Starts the counters where a very long run would have them.
+  void skip_counters_to(std::uint64_t value) {
+    out.sends.restart_at(value);
+    delivered_ = out.serial = value;
   }
 
   /// Keeps the exception being handled, and lets only earlier events run from now on.
@@ -131,21 +155,19 @@ class kernel {
   }
 
   /// Queues or mails an event or an anti-message, and takes over its reference to its payload.
-  [[gnu::always_inline]] void route(const event_type& sent) {
+  [[gnu::always_inline]] void route(event_type& sent) {
     processes.with_group(sent, [&](auto& group) {
       const std::uint32_t slot = group.where.slot(sent.target);
       if (slot == placement::elsewhere) return mail.post(group.where.owner(sent.target), sent);
-      event_type queued = sent;
-      queued.target = slot;
       if constexpr (Model::template declares_windows<decltype(group.residents[slot].state)>) {
-        if (uses_windows_) queued.lookback = queueing_vlt<Model>(group.residents[slot].state, sent);
+        if (uses_windows_) sent.lookback = queueing_vlt<Model>(group.residents[slot].state, sent);
       }
-      pending.push(queued);
+      pending.push(sent).target = slot;
     });
   }
 
   void receive() {
-    mail.receive([&](const event_type& arrived) {
+    mail.receive([&](event_type& arrived) {
       if (arrived.anti) pending.count_garbage(2);
       route(arrived);
     });
@@ -197,6 +219,7 @@ class kernel {
 
  private:
   static constexpr std::size_t prefetch_distance = 12;
+  static constexpr std::size_t most_undelivered = 64;
 
   static bool armed_for(const alarm<time>& set, const std::optional<wakeup<time>>& due) {
     return set.serial == 0 ? !due : due == set.due;
@@ -217,6 +240,7 @@ class kernel {
     pending.push(queued);
   }
 
+  std::uint64_t delivered_ = out.sends.end();
   bool uses_windows_ = !settings.ignore_windows && !sequential();
 };
 

@@ -20,7 +20,7 @@ class optimistic {
   rollback<Model>& past() { return past_; }
 
   std::size_t work(std::size_t budget) {
-    return rank_->work(
+    return rank_->template work<sends_are::logged>(
         budget,
         [&](auto& receiver, process_id self, const event_type& next) { handle(receiver, self, next); },
         [&](const event_type& anti) { cancel(anti); });
@@ -61,11 +61,6 @@ class optimistic {
       out.discard_from(before);
       past_.forget_last(receiver, self);
       thrown_.push_back(next);
-      return;
-    }
-    for (auto send = before.send; send != out.sends.end(); ++send) {
-      payloads<Model>::retain(out.sends[send]);
-      rank_->route(out.sends[send]);
     }
   }
 

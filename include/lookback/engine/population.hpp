@@ -7,6 +7,7 @@
 #include "lookback/model/event.hpp"
 #include "lookback/model/model.hpp"
 #include "lookback/partition/placement.hpp"
+#include "lookback/support/huge_pages.hpp"
 
 namespace lookback::detail {
 
@@ -54,7 +55,7 @@ class population {
   struct group {
     process_range ids;
     placement where;
-    std::vector<resident<Model, Process>> residents;
+    large_vector<resident<Model, Process>> residents;
 
     process_id id_of(std::uint32_t slot) const { return ids.unchecked(where.item(slot)); }
   };

@@ -23,9 +23,12 @@ class rollback {
   std::size_t entries() const { return log_.size(); }
   history<Model>& log() { return log_; }
 
+  std::size_t log_bytes() const {
+    return log_.size() * sizeof(history_entry<Model>) + rank_->out.sends.size() * sizeof(event_type);
+  }
+
   std::size_t bytes() const {
-    return log_.size() * sizeof(history_entry<Model>) +
-           std::apply([](const auto&... each) { return (each.bytes() + ...); }, savers_);
+    return log_bytes() + std::apply([](const auto&... each) { return (each.bytes() + ...); }, savers_);
   }
 
   /// Whether the process has handled an event that is, or may be, later than this one.
@@ -49,8 +52,9 @@ class rollback {
 
   /// Undoes the handled event that an anti-message cancels, and those that depend on it.
   void cancel(const event_type& anti) {
+    // A re-executed sender may already have sent an event with the very same key, which then saw this one.
     const auto doomed = [&](const event_type& past) {
-      return past.same_send(anti) || past.depends_on(anti.key());
+      return past.same_send(anti) || past.vlt_key() >= anti.key();
     };
     rank_->processes.with_receiver(anti, [&](auto& receiver, process_id self) {
       if (!undo_where(receiver, self, anti.vlt_key(), doomed, &anti)) {
@@ -151,6 +155,7 @@ class rollback {
     if (affected == 0) return false;
 
     rank_->clock.charge(activity::handling);
+    rank_->template deliver<sends_are::logged>();     // an event must precede its anti-message
     if constexpr (Model::boxes) rank_->mail.flush();  // an archive must not meet one payload twice
     rewind(owner, self, chain_[affected - 1]);
     const std::uint32_t slot = log_[chain_[0]].handled.target;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include "lookback/engine/caution.hpp"
 #include "lookback/engine/gvt.hpp"
 #include "lookback/engine/optimistic.hpp"
 #include "lookback/engine/throttle.hpp"
@@ -38,7 +39,7 @@ class rounds {
   const key_type& gvt() const { return gvt_.least(); }
   std::uint64_t completed() const { return completed_; }
   std::size_t memory_limit() const { return memory_limit_; }
-  std::size_t bytes() { return rank_->bytes() + speculation_.past().bytes(); }
+  std::size_t bytes() { return rank_->bytes() + rank_->mail.buffer_bytes() + speculation_.past().bytes(); }
   optimistic<Model>& speculation() { return speculation_; }
 
   /// Collective: runs until the end or a pause, and returns the last ballot. Throws if a rank breaks down.
@@ -95,7 +96,6 @@ class rounds {
  private:
   static constexpr std::size_t output_batch_bytes = std::size_t{1} << 20;
   static constexpr std::size_t least_allowance = std::size_t{1} << 20;
-  static constexpr std::uint64_t rounds_of_caution = 4096;
 
   struct meters {
     duration overhead, handling, rollback;
@@ -128,7 +128,8 @@ class rounds {
       }
       rank_->commit(receiver, self, next);
     };
-    return rank_->work(budget, handle, [&](const event<Model>& anti) { speculation_.past().cancel(anti); });
+    return rank_->template work<sends_are::final>(
+        budget, handle, [&](const event<Model>& anti) { speculation_.past().cancel(anti); });
   }
 
   limits<time> current_limits() {
@@ -140,8 +141,7 @@ class rounds {
     if (speculating() && pace().may_speculate(speculation_.past().entries())) {
       allowed.horizon = rank_->settings.horizon ? later_by(gvt().time, *rank_->settings.horizon) : ahead;
     }
-    // Wide windows let safe events run arbitrarily far ahead. When that costs memory, they wait too.
-    if (completed_ < cautious_until_ && gvt() != key_type::none()) {
+    if (caution_.needed() && gvt() != key_type::none()) {
       allowed.cap = std::min(allowed.cap, std::max(gvt().next_depth(), key_type::before(ahead)));
     }
     return allowed;
@@ -181,6 +181,7 @@ class rounds {
             .unreceived = mail.unreceived,
             .headroom = static_cast<std::int64_t>(memory_limit_) - static_cast<std::int64_t>(now.bytes),
             .events = static_cast<std::int64_t>(now.committed - committed_at_start_),
+            .pile = rank_->bytes(),
             .elapsed = elapsed,
             .overhead_ns = static_cast<float>((now.overhead - then.overhead).count()),
             .wasted_ns = rank_->settings.horizon ? 0 : static_cast<float>(wasted),
@@ -200,8 +201,8 @@ class rounds {
     if (breakdown_.empty()) breakdown_ = attempt([&] { manage_memory(all); });
 
     // After a certain failure, nothing may come between the ranks and its key.
-    if (all.failure != key_type::none() && (all.failure <= gvt() || !speculating()))
-      return all.failure <= gvt();
+    if (all.failed_by(gvt())) return true;
+    if (all.any_failure() && !speculating()) return false;
     return all.pause || all.headroom < 0 || gvt() >= key_type::before(plan_.end);
   }
 
@@ -215,15 +216,13 @@ class rounds {
     const auto headroom = static_cast<std::size_t>(std::max<std::int64_t>(all.headroom, 0));
 
     // One entry far in the future keeps all later ones from being freed.
-    const bool clogged = past.entries() * sizeof(history_entry<Model>) >
-                         std::min(16 * allowance, headroom + memory_limit_ / 16);
+    const bool clogged = past.log_bytes() > std::min(16 * allowance, headroom + memory_limit_ / 16);
     if (clogged) {
       speculation_.take_back(gvt());
       at_cut_.undone = rank_->counts.events_undone;
     }
-    if (clogged || headroom < memory_limit_ / 2 || rank_->out.record_bytes() > 16 * allowance) {
-      cautious_until_ = completed_ + rounds_of_caution;
-    }
+    caution_.observe(static_cast<double>(all.pile) / rank_->network.size());
+    if (clogged || headroom < memory_limit_ / 2) caution_.demand();
     at_cut_.bytes -= std::min(at_cut_.bytes, before - std::min(before, bytes()));
 
     const double spendable = static_cast<double>(std::min(allowance, headroom / 4)) / 4;
@@ -236,6 +235,7 @@ class rounds {
   std::size_t memory_limit_;
   detail::gvt<time> gvt_;
   std::array<throttle, 2> paces_;
+  caution caution_;
 
   stretch plan_{};
   duration began_{};
@@ -243,7 +243,6 @@ class rounds {
   std::size_t output_bytes_to_pause_ = 0;
   std::string breakdown_;
   std::uint64_t completed_ = 0;
-  std::uint64_t cautious_until_ = 0;
   std::size_t since_cut_ = 0;
   meters at_cut_{};
   double event_ns_ = 0;

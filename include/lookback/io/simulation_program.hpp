@@ -59,12 +59,13 @@ class simulation_program : public program {
     return given;
   }
 
-  Time end() const { return end_; }
   const std::string& partition_name() const { return partition_; }
 
-  /// Runs as the flags ask, and reports the standard counts.
+  /// Runs as the flags ask, and reports the standard counts. A model with an end of its own gives
+  /// `latest_end`.
   template <class Simulation>
-  void run(Simulation& sim) {
+  void run(Simulation& sim, Time latest_end = forever<Time>) {
+    end_ = std::min(end_, latest_end);
     show_progress(sim);
     if (!trace_.empty()) write_trace(sim, trace_);
     const auto to_end = [&] { check_ ? check(sim, end_) : sim.run_until(end_); };

@@ -51,6 +51,9 @@ class context {
   /// The event's place in the total order, for keeping entries sorted whatever order they come in.
   const detail::key<time>& key() const { return occasion_.key; }
 
+  /// How many zero-delay sends have led to this event.
+  std::uint32_t depth() const { return key().tie.depth(); }
+
   process_id self() const { return occasion_.self; }
 
   /// The process that sent the event; `self()` in `start`, in `wake` and for an injected event.
@@ -109,18 +112,22 @@ class context {
       detail::fail("an event is sent to process ", to, " with delay ", at - now(), ", below the lookahead ",
                    effects_->lookahead, ": lower options.lookahead");
     }
-    detail::event<Model> event;
+    const detail::tiebreak tie{depth_at(at), checked(order)};
+    detail::event<Model> held;  // the value goes in first, since copying it may throw
+    effects_->values.put(held, std::forward<Event>(value));
+    detail::event<Model>& event = effects_->sends.append();
+    event.payload = held.payload;
+    event.event_type = held.event_type;
     event.time = at;
     event.id = next_id_++;
-    event.tie = {depth_at(at), checked(order)};
+    event.tie = tie;
     event.target = static_cast<std::uint32_t>(effects_->processes[receiver].index_of(to));
     event.serial = ++effects_->serial;
     event.sender = self();
     event.process_type = static_cast<std::uint8_t>(receiver);
     event.anti = false;
     if constexpr (Model::windowed) event.lookback = at;
-    effects_->values.put(event, std::forward<Event>(value));
-    effects_->sends.append() = event;
+    effects_->earliest_send = std::min(effects_->earliest_send, at);
   }
 
   template <class Event>
@@ -149,11 +156,11 @@ class context {
     if (at != now()) [[likely]] {
       return 0;
     }
-    if (key().tie.depth() == detail::greatest_depth) {
+    if (depth() == detail::greatest_depth) {
       detail::fail("a chain of zero-delay events has passed the limit of ", detail::greatest_depth,
                    ": the model is probably in an endless loop; give it a delay");
     }
-    return key().tie.depth() + 1;
+    return depth() + 1;
   }
 
   static int checked(priority order) {

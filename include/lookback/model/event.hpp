@@ -76,8 +76,8 @@ using event = basic_event<typename Model::time, Model::payload_bytes, Model::win
 
 /// The hash from which an event's random numbers and the ids of its sends derive.
 template <time_type Time>
-std::uint64_t identity(std::uint64_t id, Time time, process_id process) {
-  return mix(mix(id, static_cast<std::uint64_t>(process)), ordered_bits(time));
+inline std::uint64_t identity(std::uint64_t id, Time time, process_id process) {
+  return mix(id + static_cast<std::uint64_t>(process) * golden_gamma, ordered_bits(time));
 }
 
 }  // namespace lookback::detail

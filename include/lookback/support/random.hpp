@@ -41,7 +41,9 @@ class random_stream {
   bool bernoulli(double probability) { return uniform() < probability; }
 
   /// Exponential with the given mean (not rate).
-  double exponential(double mean = 1) { return mean * boost::random::exponential_distribution<>{}(*this); }
+  [[gnu::flatten]] double exponential(double mean = 1) {
+    return mean * boost::random::exponential_distribution<>{}(*this);
+  }
 
   /// Normal with the given mean and standard deviation.
   double normal(double mean = 0, double deviation = 1) {

@@ -29,6 +29,7 @@ class ring {
   }
 
   void drop_before(std::uint64_t index) { begin_ = index; }
+  void restart_at(std::uint64_t index) { begin_ = end_ = index; }
   void drop_from(std::uint64_t index) { end_ = index; }
 
  private:

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "lookback/transport/communicator.hpp"
 
@@ -27,7 +28,11 @@ class endpoint {
   duration now() const { return transport_->now(); }
   const traffic& sent() const { return sent_; }
 
-  void idle() { transport_->idle(); }
+  /// Waiting for the rest of a message may have slept through the arrival of another, so then this returns.
+  void idle() {
+    if (!std::exchange(slept_, false)) transport_->idle();
+  }
+
   void worked(std::size_t events) { transport_->worked(events); }
   void finish_sends(channel stream) { transport_->finish_sends(stream); }
 
@@ -46,7 +51,7 @@ class endpoint {
     message.clear();
     const auto sender = transport_->receive(from, stream, message);
     for (std::size_t parts = 1; sender && message.size() == parts * limit_; ++parts) {
-      while (!transport_->receive(*sender, stream, message)) idle();
+      for (; !transport_->receive(*sender, stream, message); slept_ = true) transport_->idle();
     }
     return sender;
   }
@@ -61,6 +66,7 @@ class endpoint {
   int size_ = transport_->size();
   std::size_t limit_ = transport_->message_limit();
   traffic sent_;
+  bool slept_ = false;
   std::uint64_t exchanges_ = 0;
 };
 

@@ -1,0 +1,60 @@
+#include <fstream>
+#include <lookback/io/simulation_program.hpp>
+#include <lookback/partition/metis.hpp>
+
+#include "blif.hpp"
+#include "buses.hpp"
+#include "vcd.hpp"
+
+namespace {
+
+std::vector<int> split_by_wiring(const circuit::netlist& design, int ranks) {
+  lookback::topology wiring{std::vector<double>(design.cells.size(), 1), {}};
+  for (std::uint32_t number = 0; number < design.cells.size(); ++number) {
+    for (const std::uint32_t input : design.cells[number].inputs) wiring.links.push_back({input, number});
+  }
+  return lookback::metis_parts(wiring, ranks);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  using circuit::delay_model;
+  lookback::simulation_program<circuit::ticks> program{
+      "A gate-level simulator for BLIF netlists.", lookback::forever<circuit::ticks>, {"graph"}};
+  std::string file;
+  std::string vcd;
+  std::vector<std::string> settings;
+  circuit::experiment setup;
+  program.option("netlist", file, "The BLIF file")->required()->check(CLI::ExistingFile);
+  program.option("--set", settings, "Fix an input or a bus, as in a=0x1f")->allow_extra_args(false);
+  program.option("--vectors", setup.vectors,
+                 "Random input vectors to apply; with none, inputs that are not set are 0");
+  program.choice("--delay", setup.delays,
+                 {{"unit", delay_model::unit}, {"zero", delay_model::zero}, {"random", delay_model::random}},
+                 "Inertial delay of each cell");
+  program.option("--vcd", vcd, "Write the waveforms of the ports to this file");
+
+  return program.main(argc, argv, [&](const lookback::communicator& world) {
+    std::ifstream in{file};
+    circuit::netlist design = circuit::blif_reader{in, file}.read();
+    setup.fixed_inputs = circuit::parse_settings(design, settings);
+    setup.seed = program.options().seed;
+    const circuit::plan shared{std::move(design), setup};
+
+    circuit::simulation sim{world, program.options()};
+    circuit::populate(sim, shared,
+                      program.partition_name() == "graph" ? split_by_wiring(shared.design, world.size())
+                                                          : std::vector<int>{});
+    if (!vcd.empty()) circuit::write_vcd(sim, shared.design, vcd);
+    program.run(sim, shared.end());
+
+    const std::vector<bool> nets = circuit::levels(sim);
+    for (const auto& [title, ports] :
+         {std::pair{"inputs", &shared.design.inputs}, {"outputs", &shared.design.outputs}}) {
+      for (const auto& [name, value] : circuit::read_buses(circuit::buses_of(shared.design, *ports), nets)) {
+        program.report()[title][name] = "0x" + boost::to_lower_copy(value.str(0, std::ios::hex));
+      }
+    }
+  });
+}

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <metis.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "lookback/partition/topology.hpp"
+#include "lookback/support/error.hpp"
+
+namespace lookback {
+namespace detail {
+
+/// A topology as METIS wants it: symmetric rows without loops or repeats, and integer weights that sum
+/// safely.
+class metis_input {
+ public:
+  explicit metis_input(const topology& shape) : starts(shape.weights.size() + 1) {
+    if (shape.weights.size() > most || 2 * shape.links.size() > most)
+      fail("METIS takes at most ", most, " items and half as many links");
+    for (const topology::link& each : shape.links) {
+      if (std::max(each.from, each.to) >= shape.weights.size())
+        fail("a link names item ", std::max(each.from, each.to), ", but there are ", shape.weights.size());
+    }
+    item_weights = as_integers(shape.weights);
+    link_weights = as_integers(fill_rows(shape));
+  }
+
+  std::vector<idx_t> starts;
+  std::vector<idx_t> neighbours;
+  std::vector<idx_t> item_weights;
+  std::vector<idx_t> link_weights;
+
+ private:
+  static constexpr std::size_t most = std::size_t{1} << 29;
+
+  std::vector<double> fill_rows(const topology& shape) {
+    std::vector<std::size_t> ends(shape.weights.size() + 1);
+    const auto both_ways = [&](auto&& use) {
+      for (const auto& [from, to, weight] : shape.links) {
+        if (from == to) continue;
+        use(from, to, weight);
+        use(to, from, weight);
+      }
+    };
+    both_ways([&](std::uint32_t from, std::uint32_t, double) { ++ends[from + 1]; });
+    std::partial_sum(ends.begin(), ends.end(), ends.begin());
+    std::vector<std::pair<idx_t, double>> entries(ends.back());
+    both_ways([&](std::uint32_t from, std::uint32_t to, double weight) {
+      entries[ends[from]++] = {static_cast<idx_t>(to), weight};
+    });
+
+    std::vector<double> weights;
+    for (std::size_t item = 0, at = 0; item < shape.weights.size();
+         starts[++item] = static_cast<idx_t>(neighbours.size())) {
+      std::sort(entries.data() + at, entries.data() + ends[item]);
+      for (const std::size_t first = at; at < ends[item]; ++at) {
+        if (at == first || entries[at].first != neighbours.back()) {
+          neighbours.push_back(entries[at].first);
+          weights.push_back(0);
+        }
+        weights.back() += entries[at].second;
+      }
+    }
+    return weights;
+  }
+
+  static std::vector<idx_t> as_integers(const std::vector<double>& weights) {
+    double total = 0;
+    for (const double weight : weights) {
+      if (!(weight >= 0) || !std::isfinite(total += weight))
+        fail("the weight ", weight, " is negative or not finite");
+    }
+    const double scale =
+        total > 0 ? std::min(static_cast<double>(most), 1000.0 * static_cast<double>(weights.size())) / total
+                  : 0;
+    std::vector<idx_t> scaled(weights.size());
+    std::ranges::transform(weights, scaled.begin(), [&](double weight) {
+      return std::max<idx_t>(1, static_cast<idx_t>(weight * scale));
+    });
+    return scaled;
+  }
+};
+
+}  // namespace detail
+
+/// Splits a topology into parts of equal weight with a light cut, using METIS (Karypis and Kumar, 1998), and
+/// returns each item's part. One topology always gives one answer. Link `lookback::metis`.
+inline std::vector<int> metis_parts(const topology& shape, int parts) {
+  if (parts < 1) detail::fail("a partition needs at least one part, not ", parts);
+  detail::metis_input input{shape};
+  std::vector<idx_t> found(shape.weights.size());
+  auto items = static_cast<idx_t>(found.size());
+  if (parts > 1 && items <= parts) std::iota(found.begin(), found.end(), 0);
+  if (parts > 1 && items > parts) {
+    idx_t constraints = 1;
+    idx_t wanted = parts;
+    idx_t cut = 0;
+    // The k-way method is the faster one, but leaves parts of a small graph empty.
+    const auto method = items < 100 * parts ? METIS_PartGraphRecursive : METIS_PartGraphKway;
+    const int status =
+        method(&items, &constraints, input.starts.data(), input.neighbours.data(), input.item_weights.data(),
+               nullptr, input.link_weights.data(), &wanted, nullptr, nullptr, nullptr, &cut, found.data());
+    if (status != METIS_OK)
+      detail::fail("METIS failed with status ", status,
+                   status == METIS_ERROR_MEMORY ? ": out of memory" : "");
+  }
+  return {found.begin(), found.end()};
+}
+
+}  // namespace lookback

@@ -1,0 +1,62 @@
+#include <lookback/engine/event_queue.hpp>
+#include <lookback/model/event.hpp>
+#include <lookback/support/random.hpp>
+#include <set>
+
+#include "support/harness.hpp"
+
+namespace test {
+namespace {
+
+using entry = lookback::detail::basic_event<double, 8, true>;
+
+TEST_CASE("the queue agrees with a sorted set on every kind of delay", "[engine]") {
+  using delay = std::function<double(lookback::random_stream&, int step)>;
+  const std::vector<delay> delays{
+      [](auto& random, int) { return random.exponential(); },
+      [](auto&, int) { return 1.0; },
+      [](auto& random, int) { return static_cast<double>(random.below(3)); },
+      [](auto& random, int) { return random.exponential(random.bernoulli(0.9) ? 1e-3 : 1e3); },
+      [](auto& random, int) { return std::pow(1 - random.uniform(), -3); },
+      [](auto& random, int step) { return step == 5 ? 1e300 : random.uniform(); },
+      [](auto& random, int step) { return random.exponential(step / 4000 % 2 == 0 ? 1e3 : 1e-3); }};
+  for (std::size_t trial = 0; trial < 3 * delays.size(); ++trial) {
+    CAPTURE(trial);
+    const std::size_t size = std::array<std::size_t, 3>{3, 100, 5000}[trial / delays.size()];
+    lookback::random_stream random{trial};
+    lookback::detail::event_queue<entry> queue;
+    std::set<entry> sorted;
+    std::set<entry::key_type> keys;
+    double now = 0;
+    bool agreed = true;
+    for (int step = 0; step < 30'000 && agreed; ++step) {
+      if (random.below(2 * size) >= sorted.size()) {
+        entry made{};
+        made.time = now + delays[trial % delays.size()](random, step);
+        made.lookback = random.bernoulli(0.1) ? made.time - random.exponential(5) : made.time;
+        made.tie = {random.below(2U), 0};
+        made.id = random();
+        queue.push(made);
+        sorted.insert(made);
+        keys.insert(made.key());
+      } else {
+        agreed = queue.least_key(entry::key_type::none()) == *keys.begin() &&
+                 queue.top()->id == sorted.begin()->id;
+        now = std::max(now, std::min(queue.top()->lookback, 1e200));
+        keys.erase(sorted.extract(sorted.begin()).value().key());
+        queue.pop();
+      }
+      if (step == 20'000) {
+        const auto odd = [](const auto& each) { return each.id % 2 == 1; };
+        queue.erase_if(odd);
+        std::erase_if(sorted, odd);
+        std::erase_if(keys, odd);
+      }
+      agreed = agreed && queue.size() == sorted.size();
+    }
+    CHECK(agreed);
+  }
+}
+
+}  // namespace
+}  // namespace test

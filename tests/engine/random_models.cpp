@@ -1,0 +1,107 @@
+#include "support/harness.hpp"
+#include "support/random_model.hpp"
+
+namespace test::random_model {
+namespace {
+
+using lookback::protocol;
+
+/// Runs one model under options and weather drawn from its seed, and compares with the sequential run.
+lookback::statistics try_model(const shape& model, int ranks, protocol chosen) {
+  CAPTURE(model.seed, ranks, chosen);
+  const result expected = reference(model);
+  lookback::random_stream choice{~model.seed};
+  lookback::options<ticks> options{.protocol = chosen, .ignore_windows = choice.bernoulli(0.05)};
+  if (choice.bernoulli(0.4)) options.partition = lookback::partition::cyclic();
+  if (choice.bernoulli(0.2))
+    options.partition = lookback::partition::from(
+        [=](std::uint64_t item) { return static_cast<int>(mix(item) % static_cast<unsigned>(ranks)); });
+  if (choice.bernoulli(0.4)) options.horizon = choice.below(30);
+  // Slow ranks make `automatic` switch within a short run.
+  const std::chrono::nanoseconds cost{chosen == protocol::automatic ? 30'000 : 100};
+  const lookback::network_options weather{.ranks = ranks,
+                                          .seed = model.seed,
+                                          .latency = cost * (1 + choice.below(50)),
+                                          .event_cost = cost,
+                                          .stall_probability = choice.uniform(0, 0.1),
+                                          .stall = cost * 200,
+                                          .message_limit = choice.bernoulli(0.1) ? 100U : 1U << 20};
+  const ticks stop = choice.below(2 * model.end);
+
+  lookback::statistics totals;
+  lookback::simulate_network(weather, [&](const lookback::communicator& world) {
+    instance run{world, model, options};
+    if (stop < model.end) run.sim.run_until(stop);
+    run.sim.run_until(model.end);
+    const result found = run.outcome();
+    totals = run.sim.statistics();
+    if (world.rank() == 0) CHECK(found == expected);
+  });
+  return totals;
+}
+
+TEST_CASE("random models give the sequential result on 1 to 16 ranks", "[random]") {
+  const std::uint64_t first = setting("LOOKBACK_FIRST_SEED", 0);
+  const std::uint64_t models = setting("LOOKBACK_MODELS", 1200);
+  lookback::event_counts all;
+  std::uint64_t switches = 0;
+  for (std::uint64_t seed = first; seed < first + models; ++seed) {
+    const auto chosen = std::array{protocol::optimistic, protocol::conservative, protocol::optimistic,
+                                   protocol::automatic, protocol::optimistic}[seed % 5];
+    const lookback::statistics totals = try_model(shape{seed}, static_cast<int>(1 + seed % 16), chosen);
+    if (chosen == protocol::conservative) CHECK(totals.events_undone == 0);
+    all = all + totals;
+    switches += totals.protocol_switches;
+  }
+  if (models < 100) return;
+  for (const std::uint64_t count :
+       {all.events_undone, all.events_replayed, all.stragglers_absorbed, all.anti_messages, switches})
+    CHECK(count > models / 2);
+}
+
+TEST_CASE("a random model gives the sequential result on 256 ranks", "[random]") {
+  shape model{7};
+  model.scribes = model.counters = 300;
+  model.first_events = 1;
+  model.end = 8;
+  CHECK(try_model(model, 256, protocol::optimistic).events_undone > 0);
+}
+
+TEST_CASE("random models give the sequential result under every protocol", "[ranks]") {
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    shape model{seed};
+    if (seed == 0) model.scribes = model.counters = 1;  // fewer processes than ranks
+    const result expected = reference(model);
+    on_every_world([&](const lookback::communicator& world) {
+      for (const protocol chosen : all_protocols) {
+        instance run{
+            world,
+            model,
+            {.protocol = chosen,
+             .partition = seed % 2 == 0 ? lookback::partition::block() : lookback::partition::cyclic()}};
+        run.sim.run_until(model.end);
+        CHECK(run.outcome() == expected);
+      }
+    });
+  }
+}
+
+TEST_CASE("counters pass 2^32 unharmed", "[engine]") {
+  const shape model{3};
+  const result expected = reference(model);
+  on_ranks(3, [&](const lookback::communicator& world) {
+    instance run{world, model, {.protocol = protocol::optimistic, .horizon = 20}};
+    const std::uint64_t near = (std::uint64_t{1} << 32) - 20;
+    auto& core = engine_of(run.sim);
+    core.rank.skip_counters_to(near);
+    core.loop.speculation().past().log().restart_at(near);
+    core.rank.counts.events_committed = near;
+    run.sim.run_until(model.end);
+    core.rank.counts.events_committed -= near;
+    CHECK(run.outcome() == expected);
+    CHECK(run.sim.statistics().events_undone > 0);
+  });
+}
+
+}  // namespace
+}  // namespace test::random_model

@@ -1,0 +1,106 @@
+#include <lookback/check.hpp>
+#include <phold/phold.hpp>
+
+#include "support/harness.hpp"
+
+namespace test {
+namespace {
+
+using lookback::communicator;
+
+/// PHOLD with a 128-bit multiplicative generator in each state, as it was run on other engines.
+struct classic_phold {
+  struct ping {};
+
+  const phold::parameters* model;
+  __uint128_t state;
+
+  double next() {
+    state *= __uint128_t{0x0fc94e3bf4e9ab32} << 64 | 0x866458cd56f5e605;
+    return static_cast<double>(static_cast<std::uint64_t>(state >> 75)) * 0x1p-53;
+  }
+
+  void send(lookback::process_id to, auto& ctx) {
+    ctx.send(to, model->lookahead - (1 - model->lookahead) * std::log(1 - next()), ping{});
+  }
+
+  void start(auto& ctx) {
+    for (std::size_t sent = 0; sent < model->start_events; ++sent) send(ctx.self(), ctx);
+  }
+
+  void handle(const ping& /*got*/, auto& ctx) {
+    const bool leaves = next() <= model->remote;
+    send(leaves ? ctx.processes()[static_cast<std::size_t>(next() * static_cast<double>(model->processes))]
+                : ctx.self(),
+         ctx);
+  }
+};
+
+TEST_CASE("PHOLD commits the event counts of other engines", "[known]") {
+  struct row {
+    phold::parameters model;
+    double end;
+    std::uint64_t events;
+  };
+  for (const row& known : {row{{1024, 16, 0.25, 0.1}, 100, 1'638'838}, row{{1024, 16, 1, 0.1}, 60, 981'611},
+                           row{{64, 1, 0.25, 0.1}, 10'000, 639'484}, row{{64, 1, 1, 0}, 5000, 320'619}}) {
+    on_ranks(2, [&](const communicator& world) {
+      lookback::simulation<classic_phold, classic_phold::ping> sim{
+          world, {.protocol = lookback::protocol::optimistic}};
+      sim.add(known.model.processes, [&](std::uint64_t index) {
+        return classic_phold{&known.model,
+                             __uint128_t{lookback::mix(index)} << 64 | lookback::mix(~index) | 1};
+      });
+      sim.run_until(known.end);
+      const lookback::statistics totals = sim.statistics();
+      CHECK(totals.events_committed == known.events);
+      CHECK(totals.events_undone > 0);
+    });
+  }
+}
+
+/// Declares `factor` times the window as of which it reads.
+struct overconfident_phold : phold::process<phold::past_memory> {
+  template <class Context>
+  struct as_of_true_window {
+    Context* real;
+    double true_window;
+
+    double lookback_time() const { return now() - true_window; }
+    double now() const { return real->now(); }
+    auto key() const { return real->key(); }
+    auto self() const { return real->self(); }
+    auto processes() const { return real->processes(); }
+    auto& random() { return real->random(); }
+    void send(lookback::process_id to, double delay, phold::message next) { real->send(to, delay, next); }
+  };
+
+  double factor;
+
+  double window(const phold::message& got) const { return factor * process::window(got); }
+
+  template <class Context>
+  void handle(const phold::message& got, Context& ctx) {
+    as_of_true_window<Context> view{&ctx, process::window(got)};
+    process::handle(got, view);
+  }
+};
+
+TEST_CASE("PHOLD fails the check mode with a window twice too wide", "[check]") {
+  const phold::parameters model =
+      GENERATE(phold::parameters{64, 16, 0.25, 0.1, 0.1}, phold::parameters{4, 1024, 0.25, 0, 0.1});
+  on_ranks(1, [&](const communicator& world) {
+    const auto run = [&](double factor) {
+      lookback::simulation<overconfident_phold, phold::message> sim{world};
+      sim.add(model.processes, [&](std::size_t) {
+        return overconfident_phold{phold::process<phold::past_memory>{model}, factor};
+      });
+      check(sim, 0.5);
+    };
+    CHECK_NOTHROW(run(1));
+    CHECK_ERROR(run(2), "window is too wide");
+  });
+}
+
+}  // namespace
+}  // namespace test

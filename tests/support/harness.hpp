@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <lookback/engine/options.hpp>
+#include <lookback/transport/simulated_network.hpp>
+#include <string>
+
+#include "support/catch.hpp"
+
+namespace test {
+
+using rank_program = std::function<void(const lookback::communicator&)>;
+
+inline constexpr std::array parallel_protocols{lookback::protocol::conservative,
+                                               lookback::protocol::optimistic, lookback::protocol::automatic};
+inline constexpr std::array all_protocols{lookback::protocol::sequential, lookback::protocol::conservative,
+                                          lookback::protocol::optimistic, lookback::protocol::automatic};
+
+/// Runs on a simulated network.
+void on_ranks(int ranks, const rank_program& program, std::uint64_t seed = 1);
+
+/// For tests tagged [ranks]. Under mpirun this runs on the real ranks; otherwise on simulated networks of 1,
+/// 2, 3 and 5 ranks, under several schedules.
+void on_every_world(const rank_program& program);
+
+bool under_mpirun();
+
+/// A number from the environment, for longer runs and for replaying one seed.
+std::uint64_t setting(const char* name, std::uint64_t otherwise);
+
+/// The message that `work` throws, or "".
+std::string error_of(const std::function<void()>& work);
+
+std::string contents_of(const std::filesystem::path& file);
+void write_file(const std::filesystem::path& file, const std::string& contents);
+
+/// An empty folder that is removed again. Real ranks all get the same one.
+class scratch_folder {
+ public:
+  scratch_folder();
+  scratch_folder(const scratch_folder&) = delete;
+  scratch_folder& operator=(const scratch_folder&) = delete;
+  ~scratch_folder();
+
+  std::filesystem::path operator/(const std::string& name) const { return path_ / name; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+bool contains(const std::string& text, const std::string& part);
+
+}  // namespace test
+
+#define CHECK_ERROR(statement, part) CHECK(test::error_naming([&] { statement; }, part) == part)
+
+namespace test {
+
+/// `part` if what `work` throws contains it, and else the whole message, for the failure report.
+std::string error_naming(const std::function<void()>& work, const std::string& part);
+
+}  // namespace test
