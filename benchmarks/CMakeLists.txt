@@ -1,0 +1,19 @@
+find_package(benchmark REQUIRED)
+
+foreach(program graph_rate model_rate simulated_scaling)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE lookback::command_line example_models)
+endforeach()
+target_link_libraries(simulated_scaling PRIVATE lookback::simulated)
+
+foreach(program queue_bench rollback_bench transport_bench)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE lookback::lookback example_models benchmark::benchmark)
+endforeach()
+target_link_libraries(queue_bench PRIVATE benchmark::benchmark_main)
+
+# The yardstick gets every advantage.
+add_executable(heap_baseline heap_baseline.cpp)
+target_include_directories(heap_baseline PRIVATE ../include)
+target_compile_features(heap_baseline PRIVATE cxx_std_20)
+target_compile_options(heap_baseline PRIVATE -march=native -ffp-contract=fast)

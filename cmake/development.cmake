@@ -7,7 +7,7 @@ endif()
 foreach(component command_line simulated metis)
   if(NOT TARGET lookback::${component})
     message(FATAL_ERROR "The examples, tests and benchmarks need the dependencies of lookback::${component}. "
-      "Run cmake/setup.sh, or turn the LOOKBACK_BUILD_* options off.")
+      "Run cmake/quickstart.sh, or turn the LOOKBACK_BUILD_* options off.")
   endif()
 endforeach()
 

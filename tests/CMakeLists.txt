@@ -1,10 +1,77 @@
 find_package(Catch2 REQUIRED)
 find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
 
-file(GLOB sources CONFIGURE_DEPENDS support/*.cpp engine/*.cpp graph/*.cpp io/*.cpp examples/*.cpp)
-add_executable(unit_tests ${sources})
-target_include_directories(unit_tests PRIVATE .)
+add_executable(unit_tests support/harness.cpp)
+target_include_directories(unit_tests PRIVATE . ../benchmarks)
 target_compile_definitions(unit_tests PRIVATE LOOKBACK_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-target_compile_options(unit_tests PRIVATE -O1)
+target_compile_options(unit_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(unit_tests PRIVATE
   lookback::command_line lookback::simulated lookback::metis example_models Catch2::Catch2)
+
+# Files that use the same templates are compiled together. -DLOOKBACK_UNITY_TESTS=OFF suits work on one file.
+option(LOOKBACK_UNITY_TESTS "Compile the unit tests in a few large units" ON)
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD ${LOOKBACK_UNITY_TESTS} UNITY_BUILD_MODE GROUP)
+function(add_test_sources group)
+  target_sources(unit_tests PRIVATE ${ARGN})
+  set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
+endfunction()
+file(GLOB engine_sources CONFIGURE_DEPENDS engine/*.cpp examples/*.cpp)
+file(GLOB graph_sources CONFIGURE_DEPENDS graph/*.cpp)
+add_test_sources(engine support/random_model.cpp support/scripted.cpp ${engine_sources} io/checkpoints.cpp io/output.cpp)
+add_test_sources(graph ${graph_sources} io/graph_files.cpp)
+
+# The fuzz target and the sound model are only compiled here.
+add_library(compiled_only OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp mistakes/model.cpp packaging/main.cpp
+  packaging/second_unit.cpp ../examples/embedded/main.cpp)
+target_link_libraries(compiled_only PRIVATE lookback::lookback example_models)
+
+# The programs in the manual.
+file(GLOB pages CONFIGURE_DEPENDS ../README.md ../docs/*.md)
+foreach(page IN LISTS pages)
+  file(STRINGS ${page} mains REGEX "^int main")
+  cmake_path(GET page STEM name)
+  if(mains)
+    add_custom_command(OUTPUT page_${name}.cpp DEPENDS ${page}
+      COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/programs/pages.py ${page} page_${name}.cpp)
+    add_executable(page_${name} page_${name}.cpp)
+    target_compile_options(page_${name} PRIVATE -O0)
+    target_link_libraries(page_${name} PRIVATE lookback::lookback)
+  endif()
+endforeach()
+
+# Open MPI: any user, any number of cores, shared memory only, and a quick start.
+set(environment
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+  PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_hwloc_base_binding_policy=none
+  OMPI_MCA_pml=ob1 OMPI_MCA_btl=^tcp,openib,ofi,uct OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_plm_rsh_agent=false
+  OMPI_MCA_odls_base_sigkill_timeout=0
+  LSAN_OPTIONS=print_suppressions=0:fast_unwind_on_malloc=1:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.txt
+  PYTHONDONTWRITEBYTECODE=1 LOOKBACK_BUILD=${PROJECT_BINARY_DIR} LOOKBACK_MPIEXEC=${MPIEXEC_EXECUTABLE}
+  LOOKBACK_CMAKE=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER}
+  "LOOKBACK_INCLUDES=$<JOIN:$<TARGET_PROPERTY:compiled_only,INCLUDE_DIRECTORIES>,:>")
+
+function(lookback_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "LABEL;RANKS" "COMMAND")
+  set(processors 1)
+  if(test_RANKS)
+    list(PREPEND test_COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${test_RANKS})
+    list(APPEND environment LOOKBACK_RANKS=${test_RANKS})
+    set(processors ${test_RANKS})
+  endif()
+  add_test(NAME ${name} COMMAND ${test_COMMAND} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/programs)
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "${environment}" LABELS ${test_LABEL} PROCESSORS ${processors} TIMEOUT 600)
+endfunction()
+
+set(unit_tests $<TARGET_FILE:unit_tests> --order decl --rng-seed 1)
+foreach(tag rules random engine extremes check io checkpoints graph known examples ranks)
+  lookback_test(${tag} LABEL unit COMMAND ${unit_tests} [${tag}])
+endforeach()
+foreach(ranks 1 2 3 5)
+  lookback_test(mpirun_${ranks} LABEL unit RANKS ${ranks} COMMAND ${unit_tests} [ranks])
+endforeach()
+foreach(script examples circuit recovery docs mistakes packaging)
+  lookback_test(programs_${script} LABEL programs COMMAND Python3::Interpreter -m unittest test_${script})
+endforeach()
+# Ranks spin while they wait, so these need the cores to themselves.
+set_tests_properties(programs_examples programs_circuit programs_recovery PROPERTIES PROCESSORS 2)

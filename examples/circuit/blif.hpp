@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <istream>
+#include <lookback/io/line_reader.hpp>
 #include <map>
 #include <numeric>
 #include <sstream>
@@ -18,19 +19,18 @@ namespace circuit {
 /// Reads one flat model in the Berkeley Logic Interchange Format.
 class blif_reader {
  public:
-  blif_reader(std::istream& in, std::string file) : in_{&in}, file_{std::move(file)} {}
+  blif_reader(std::istream& in, std::string file) : lines_{in, std::move(file)} {}
 
   netlist read() {
     for (bool ended = false; next_statement();) {
       if (ended) refuse("'" + words_[0] + "' follows .end: only one flat model is supported");
       ended = words_[0].front() == '.' ? directive() : product();
     }
-    if (in_->bad()) refuse("the file cannot be read");
     for (std::size_t net = 0; net < made_.cells.size(); ++net) {
       line_ = places_[net].used;
       if (places_[net].driven == 0) refuse("the net " + made_.cells[net].net + " is undriven");
     }
-    if (made_.outputs.empty()) throw std::runtime_error{file_ + " has no .outputs"};
+    if (made_.outputs.empty()) throw std::runtime_error{lines_.name() + " has no .outputs"};
     return in_order();
   }
 
@@ -43,27 +43,16 @@ class blif_reader {
 
   static constexpr std::uint32_t no_gate = ~std::uint32_t{};
 
-  [[noreturn]] void refuse(const std::string& reason) const {
-    throw std::runtime_error{file_ + ", line " + std::to_string(line_) + ": " + reason};
-  }
+  [[noreturn]] void refuse(const std::string& reason) const { lines_.refuse_at(line_, reason); }
 
   bool next_statement() {
     words_.clear();
-    for (std::string text; std::getline(*in_, text);) {
-      if (++lines_read_ == 1 && text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-      if (words_.empty()) line_ = lines_read_;
-      if (text.find('\0') != std::string::npos) refuse("this is not plain text: save it as UTF-8");
-      text.erase(std::min(text.find('#'), text.size()));
-      text.erase(text.find_last_not_of(blanks) + 1);
-      if (text.find('\r') != std::string::npos)
-        refuse("lines end in a bare carriage return: save the file with LF or CRLF");
+    while (lines_.next()) {
+      if (words_.empty()) line_ = lines_.number();
+      std::string_view text = lines_.line().substr(0, lines_.line().find('#'));
+      text = text.substr(0, text.find_last_not_of(" \t") + 1);
       const bool continued = text.ends_with('\\');
-      if (continued) text.pop_back();
-      for (std::size_t end = 0, begin = 0;
-           (begin = text.find_first_not_of(blanks, end)) != std::string::npos;) {
-        end = text.find_first_of(blanks, begin);
-        words_.push_back(text.substr(begin, end - begin));
-      }
+      lookback::line_reader::split(text.substr(0, text.size() - (continued ? 1 : 0)), words_);
       if (!continued && !words_.empty()) break;
     }
     return !words_.empty();
@@ -202,11 +191,7 @@ class blif_reader {
     return sorted;
   }
 
-  static constexpr const char* blanks = " \t\r\f\v";
-
-  std::istream* in_;
-  std::string file_;
-  std::size_t lines_read_ = 0;
+  lookback::line_reader lines_;
   std::size_t line_ = 0;
   std::vector<std::string> words_;
   netlist made_;

@@ -49,6 +49,7 @@ int main(int argc, char** argv) {
     if (!vcd.empty()) circuit::write_vcd(sim, shared.design, vcd);
     program.run(sim, shared.end());
 
+    program.report()["period"] = shared.period();
     const std::vector<bool> nets = circuit::levels(sim);
     for (const auto& [title, ports] :
          {std::pair{"inputs", &shared.design.inputs}, {"outputs", &shared.design.outputs}}) {

@@ -58,5 +58,18 @@ TEST_CASE("the queue agrees with a sorted set on every kind of delay", "[engine]
   }
 }
 
+TEST_CASE("entries at the least possible time stay in order across an erase", "[engine]") {
+  lookback::detail::event_queue<lookback::detail::basic_event<std::uint64_t, 8, false>> queue;
+  const auto push = [&](std::uint64_t id) {
+    lookback::detail::basic_event<std::uint64_t, 8, false> made{};
+    made.id = id;
+    queue.push(made);
+  };
+  push(1);
+  queue.erase_if([](const auto&) { return false; });
+  push(2);
+  CHECK(queue.top()->id == 1);
+}
+
 }  // namespace
 }  // namespace test

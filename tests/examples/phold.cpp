@@ -1,3 +1,4 @@
+#include <lehmer.hpp>
 #include <lookback/check.hpp>
 #include <phold/phold.hpp>
 
@@ -8,31 +9,22 @@ namespace {
 
 using lookback::communicator;
 
-/// PHOLD with a 128-bit multiplicative generator in each state, as it was run on other engines.
+/// PHOLD as it was run on other engines.
 struct classic_phold {
   struct ping {};
 
   const phold::parameters* model;
-  __uint128_t state;
-
-  double next() {
-    state *= __uint128_t{0x0fc94e3bf4e9ab32} << 64 | 0x866458cd56f5e605;
-    return static_cast<double>(static_cast<std::uint64_t>(state >> 75)) * 0x1p-53;
-  }
-
-  void send(lookback::process_id to, auto& ctx) {
-    ctx.send(to, model->lookahead - (1 - model->lookahead) * std::log(1 - next()), ping{});
-  }
+  lehmer random;
 
   void start(auto& ctx) {
-    for (std::size_t sent = 0; sent < model->start_events; ++sent) send(ctx.self(), ctx);
+    for (std::size_t sent = 0; sent < model->start_events; ++sent)
+      ctx.send(ctx.self(), random.delay(model->lookahead), ping{});
   }
 
-  void handle(const ping& /*got*/, auto& ctx) {
-    const bool leaves = next() <= model->remote;
-    send(leaves ? ctx.processes()[static_cast<std::size_t>(next() * static_cast<double>(model->processes))]
-                : ctx.self(),
-         ctx);
+  void handle(const ping& got, auto& ctx) {
+    const std::uint64_t to =
+        random.destination(static_cast<std::uint64_t>(ctx.self()), model->processes, model->remote);
+    ctx.send(ctx.processes()[to], random.delay(model->lookahead), got);
   }
 };
 
@@ -48,8 +40,7 @@ TEST_CASE("PHOLD commits the event counts of other engines", "[known]") {
       lookback::simulation<classic_phold, classic_phold::ping> sim{
           world, {.protocol = lookback::protocol::optimistic}};
       sim.add(known.model.processes, [&](std::uint64_t index) {
-        return classic_phold{&known.model,
-                             __uint128_t{lookback::mix(index)} << 64 | lookback::mix(~index) | 1};
+        return classic_phold{&known.model, lehmer{index}};
       });
       sim.run_until(known.end);
       const lookback::statistics totals = sim.statistics();

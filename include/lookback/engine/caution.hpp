@@ -18,7 +18,7 @@ class caution {
   void observe(double pile) {
     if (!needed()) {
       need_ = need_ < 0 ? pile : std::min(need_, pile);
-      if (pile > 1.25 * need_ + slack_bytes) watch(pile);
+      if (pile > 1.125 * need_ + slack_bytes) watch(pile);
     } else if (--rounds_left_ == 0) {
       if (pile < 0.98 * need_) watch(pile);
       need_ = pile;
@@ -28,7 +28,7 @@ class caution {
  private:
   static constexpr std::uint32_t rounds_on_demand = 4096;
   static constexpr std::uint32_t rounds_to_watch = 128;
-  static constexpr double slack_bytes = 1 << 17;
+  static constexpr double slack_bytes = 1 << 16;
 
   void watch(double pile) {
     need_ = pile;

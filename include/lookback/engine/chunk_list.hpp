@@ -1,12 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
-#include <memory>
 #include <utility>
 #include <vector>
 
-#include "lookback/support/huge_pages.hpp"
+#include "lookback/support/large_vector.hpp"
 
 namespace lookback::detail {
 
@@ -65,12 +65,15 @@ class chunk_lists {
     }
   }
 
-  /// Small queues grow by small slabs, and large ones by huge pages.
+  /// Slabs double, and are touched only as their chunks are needed.
   [[gnu::noinline]] void grow() {
-    const std::size_t chunks = slabs_.size() < 80 ? 16 : huge_page_bytes / sizeof(chunk) + 1;
-    auto& slab = slabs_.emplace_back(chunks);
-    for (auto fresh = slab.rbegin(); fresh != slab.rend(); ++fresh)
-      fresh->next = std::exchange(free_, &*fresh);
+    if (slabs_.empty() || slabs_.back().size() == slabs_.back().capacity()) {
+      const std::size_t chunks =
+          slabs_.empty() ? 8 : std::min(2 * slabs_.back().size(), 32 * huge_page_bytes / sizeof(chunk));
+      slabs_.emplace_back().reserve(chunks);
+    }
+    free_ = &slabs_.back().emplace_back();
+    free_->next = nullptr;
   }
 
   std::vector<large_vector<chunk>> slabs_;

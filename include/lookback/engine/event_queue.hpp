@@ -91,6 +91,7 @@ class event_queue {
     depth_ = 0;
     far_ = kept;
     size_ = kept.entries.size;
+    if (size_ > 0) open(take_next_bucket());  // entries at coordinate zero are always in the open bucket
   }
 
  private:

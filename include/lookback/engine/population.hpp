@@ -7,7 +7,7 @@
 #include "lookback/model/event.hpp"
 #include "lookback/model/model.hpp"
 #include "lookback/partition/placement.hpp"
-#include "lookback/support/huge_pages.hpp"
+#include "lookback/support/large_vector.hpp"
 
 namespace lookback::detail {
 

@@ -38,7 +38,17 @@ class program {
   CLI::Option* option(const std::string& name, T& value, const std::string& help) {
     CLI::Option* added = flags_.add_option(name, value, help);
     if constexpr (std::is_arithmetic_v<T>) added->check(fits<T>)->capture_default_str();
+    if constexpr (requires {
+                    fits<typename T::value_type>;
+                    value.has_value();
+                  })
+      added->check(fits<typename T::value_type>);
     return added;
+  }
+
+  /// Adds a flag that takes no value.
+  CLI::Option* flag(const std::string& name, bool& value, const std::string& help) {
+    return flags_.add_flag(name, value, help);
   }
 
   /// Adds a flag that takes one of some names, the first by default.
@@ -77,12 +87,28 @@ class program {
     return std::cout.flush() ? EXIT_SUCCESS : EXIT_FAILURE;
   }
 
- protected:
-  static constexpr const char* standard_group = "Standard options";
+  /// The model's own flags that differ from their defaults, as the parameters of a `checkpoint_folder`.
+  std::string model_flags() const {
+    const auto canonical = [](const std::string& text) {
+      long double number = 0;
+      return CLI::detail::lexical_cast(text, number) ? detail::concat(number) : text;
+    };
+    std::vector<std::string> given;
+    for (const CLI::Option* each : flags_.get_options()) {
+      if (each->get_group() == standard_group || each->empty()) continue;
+      const std::string text = canonical(CLI::detail::join(each->results()));
+      if (text != canonical(each->get_default_str())) given.push_back(each->get_name() + " " + text);
+    }
+    return CLI::detail::join(given, " ");
+  }
 
-  CLI::App& flags() { return flags_; }
+ protected:
+  static void make_standard(std::initializer_list<CLI::Option*> added) {
+    for (CLI::Option* each : added) each->group(standard_group);
+  }
 
  private:
+  static constexpr const char* standard_group = "Standard options";
   static constexpr std::chrono::seconds longest_wait_after_error{5};
 
   /// CLI11 lets numbers wrap around and NaN through.
@@ -120,7 +146,8 @@ class program {
       std::cerr << detail::concat(flags_.get_name(), ": on rank ", network.rank(), ": ", own, "\n");
       boost::mpi::environment::abort(EXIT_FAILURE);
     });
-    return detail::first_text(network, own);
+    const std::string cause = detail::first_text(network, own == rank_left{}.what() ? "" : own);
+    return cause.empty() ? detail::first_text(network, own) : cause;
   }
 
   void print() const {

@@ -93,11 +93,14 @@ class context {
   }
 
   /// Outputs a record. It reaches the simulation's sink once this event is final.
-  void emit(typename Model::record record) {
+  template <class Record = typename Model::record>
+  void emit(Record&& record) {
     static_assert(Model::emits,
                   "lookback: to emit, name the record type: simulation<Process, Event, Time, Record>");
-    effects_->record_size.sample(record);
-    effects_->records.push_back({occasion_.key, self(), effects_->origin, std::move(record)});
+    if constexpr (Model::emits) {
+      effects_->records.push_back({occasion_.key, self(), effects_->origin, std::forward<Record>(record)});
+      effects_->record_size.sample(effects_->records.back().record);
+    }
   }
 
  private:

@@ -42,7 +42,9 @@ class partition {
   /// The rank, out of `ranks`, that owns `item` out of `count`.
   int owner(std::uint64_t item, std::uint64_t count, int ranks) const {
     const auto parts = static_cast<std::uint64_t>(ranks);
-    if (kind_ == kind::block) return static_cast<int>(item * parts / count);
+    if (kind_ == kind::block) {
+      return static_cast<int>(count >> 32 == 0 ? item * parts / count : __uint128_t{item} * parts / count);
+    }
     if (kind_ == kind::cyclic) return static_cast<int>(item % parts);
     const int rank = rank_of_(item);
     if (rank < 0 || rank >= ranks) {

@@ -16,6 +16,13 @@ class error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Thrown by a graph on the other ranks when one rank has destroyed its part early. The cause is on that
+/// rank.
+class rank_left : public error {
+ public:
+  rank_left() : error{"another rank has left the graph, probably because of an exception there"} {}
+};
+
 namespace detail {
 
 inline void append_text(std::string& text, std::string_view part) { text += part; }
@@ -24,8 +31,10 @@ inline void append_text(std::string& text, std::string_view part) { text += part
 template <class Number>
 requires std::is_arithmetic_v<Number> || std::is_enum_v<Number>
 void append_text(std::string& text, Number number) {
-  if constexpr (std::is_enum_v<Number> || std::is_same_v<Number, bool>) {
-    append_text(text, static_cast<long long>(number));
+  if constexpr (std::is_enum_v<Number>) {
+    append_text(text, static_cast<std::underlying_type_t<Number>>(number));
+  } else if constexpr (std::is_same_v<Number, bool>) {
+    text += number ? '1' : '0';
   } else {
     std::array<char, 64> digits{};
     text.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);

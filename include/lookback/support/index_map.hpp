@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <limits>
 #include <utility>
-#include <vector>
 
 #include "lookback/support/hash.hpp"
+#include "lookback/support/large_vector.hpp"
 
 namespace lookback::detail {
 
@@ -23,6 +23,10 @@ class index_map {
     cell& found = cells_[locate(id)];
     if (found.index == absent) ++size_;
     found = {id, index};
+  }
+
+  void reserve(std::size_t size) {
+    if (4 * size > 3 * cells_.size()) rehash(std::bit_ceil(size + size / 3 + 1));
   }
 
   void erase(std::uint64_t id) {
@@ -52,13 +56,13 @@ class index_map {
 
   void rehash(std::size_t capacity) {
     mask_ = capacity - 1;
-    for (const cell& old : std::exchange(cells_, std::vector<cell>(capacity))) {
+    for (const cell& old : std::exchange(cells_, large_vector<cell>(capacity))) {
       if (old.index != absent) cells_[locate(old.id)] = old;
     }
   }
 
   std::size_t mask_ = 7;
-  std::vector<cell> cells_ = std::vector<cell>(mask_ + 1);
+  large_vector<cell> cells_ = large_vector<cell>(mask_ + 1);
   std::size_t size_ = 0;
 };
 

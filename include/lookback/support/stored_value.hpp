@@ -42,6 +42,24 @@ void load(T& value, byte_view stored, unsigned archive_version = current_archive
   if (!in.done()) fail("a value reads less than it wrote: make its save and load agree");
 }
 
+/// Bytes that are equal for equal values, never with padding in them. Empty if the type offers no way.
+template <class T>
+bytes image_of(const T& value) {
+  bytes image;
+  if constexpr (has_serialize<T>) {
+    store(value, image);
+  } else if constexpr (std::has_unique_object_representations_v<T> || std::is_same_v<T, double>) {
+    writer{image}.write(value);
+#if __has_builtin(__builtin_clear_padding)
+  } else if constexpr (raw_copyable<T>) {
+    T copy = value;
+    __builtin_clear_padding(&copy);
+    writer{image}.write(copy);
+#endif
+  }
+  return image;
+}
+
 /// A T for `load` to fill.
 template <transferable T>
 T blank() {

@@ -33,6 +33,15 @@ T least_of_all(endpoint& network, const T& own) {
   return all_reduce(network, own, [](const T& low, const T& high) { return std::min(low, high); });
 }
 
+/// Adds up vectors of one length, element by element.
+template <class Number>
+std::vector<Number> sum_of_all(endpoint& network, std::vector<Number> own) {
+  return all_reduce(network, std::move(own), [](std::vector<Number> sum, const std::vector<Number>& more) {
+    std::ranges::transform(sum, more, sum.begin(), std::plus<>{});
+    return sum;
+  });
+}
+
 inline bool on_any_rank(endpoint& network, bool condition) {
   return all_reduce(network, condition, std::logical_or<>{});
 }

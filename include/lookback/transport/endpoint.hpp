@@ -25,6 +25,7 @@ class endpoint {
   int rank() const { return rank_; }
   int size() const { return size_; }
   int ranks_on_node() const { return transport_->ranks_on_node(); }
+  bool alive() const { return transport_->alive(); }
   duration now() const { return transport_->now(); }
   const traffic& sent() const { return sent_; }
 

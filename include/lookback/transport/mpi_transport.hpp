@@ -22,7 +22,7 @@ class mpi_transport final : public transport {
   mpi_transport& operator=(const mpi_transport&) = delete;
 
   ~mpi_transport() override {
-    if (sends_.empty() || boost::mpi::environment::finalized()) return;
+    if (sends_.empty() || !alive()) return;
     // Only after a failure can a send still be open. MPI may yet read its buffer, so that is given up.
     for (open_send& send : sends_) {
       int done = 0;
@@ -34,6 +34,7 @@ class mpi_transport final : public transport {
   }
 
   int rank() const override { return group_.rank(); }
+  bool alive() const override { return !boost::mpi::environment::finalized(); }
   int size() const override { return group_.size(); }
   std::size_t message_limit() const override { return message_limit_; }
   duration now() const override { return std::chrono::steady_clock::now().time_since_epoch(); }

@@ -44,6 +44,9 @@ class transport {
   /// Says that the caller can do nothing until a message arrives. May return before one does.
   virtual void idle() = 0;
 
+  /// False once the network has been shut down.
+  virtual bool alive() const { return true; }
+
   /// This rank's clock.
   virtual duration now() const = 0;
 

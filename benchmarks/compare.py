@@ -1,0 +1,194 @@
+#!/usr/bin/env python3
+"""Runs benchmarks interleaved, and prints medians, spreads and ratios as Markdown tables.
+
+A peer is a command that prints one JSON object on its last line. For the phold suite that has events_committed
+and run_seconds, and the command may use {lps} {start_events} {remote} {lookahead} {end}. For the graph suite it
+has updates_per_second, and the command may use {graph} {work} {mode} {steps}.
+"""
+import argparse
+import json
+import pathlib
+import shlex
+import statistics
+import subprocess
+import sys
+
+import charts
+
+PHOLD_FIELDS = ("lps", "start_events", "remote", "lookahead", "end")
+PHOLD_ROWS = {
+    "base": (1024, 16, 0.25, 0.1, 400), "remote": (1024, 16, 1, 0.1, 300), "zero": (1024, 16, 0.25, 0, 300),
+    "hot": (16, 1024, 0.25, 0, 100), "deep": (65536, 16, 0.25, 0.1, 3), "wide": (1048576, 1, 0.25, 0.1, 3),
+    "tiny": (64, 1, 0.25, 0.1, 100000), "tiny-hard": (64, 1, 1, 0, 80000)}
+DELAYS = ("exponential", "constant", "bimodal", "heavy-tailed", "bursts", "outlier", "shifting")
+
+
+def run(command):
+    done = subprocess.run(["timeout", "600", *shlex.split(command)], capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(f"{command}\nfailed with status {done.returncode}:\n{done.stderr}")
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def rate(report):
+    """Millions per second."""
+    return (report.get("updates_per_second") or report["events_committed"] / report["run_seconds"]) / 1e6
+
+
+class Runs(list):
+    """The reports of one command."""
+
+    def median(self, key=None):
+        return statistics.median(report[key] if key else rate(report) for report in self)
+
+    def __str__(self):
+        rates = [rate(report) for report in self]
+        return f"{self.median():.3g} ±{50 * (max(rates) - min(rates)) / self.median():.0f}%"
+
+
+def interleaved(commands):
+    results = {name: Runs() for name in commands}
+    for _ in range(options.repeats):
+        for name, command in commands.items():
+            results[name].append(run(command))
+    return results
+
+
+def ours(ranks, program, flags):
+    return f"{options.mpirun} -n {ranks} {shlex.quote(str(options.build / program))} --json {flags}"
+
+
+def phold(ranks, row, flags):
+    settings = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in zip(PHOLD_FIELDS, PHOLD_ROWS[row]))
+    return ours(ranks, "examples/phold", f"{settings} {flags}")
+
+
+def peers(**fields):
+    return {name: command.format(**fields) for name, command in (peer.split("=", 1) for peer in options.peer)}
+
+
+def table(rows):
+    """Prints dictionaries as they come."""
+    for index, row in enumerate(rows):
+        if index == 0:
+            print("\n| " + " | ".join(row) + " |\n|" + "---|" * len(row))
+        print("| " + " | ".join(f"{v:.2f}" if isinstance(v, float) else str(v) for v in row.values()) + " |", flush=True)
+
+
+def draw(name, svg):
+    if options.charts:
+        (options.charts / name).write_text(svg)
+
+
+def phold_suite():
+    """The eight rows. Peers whose names begin with the same word are one engine in the chart."""
+    series = {}
+
+    def measure(row):
+        heap = " ".join([shlex.quote(str(options.build / "benchmarks/heap_baseline")), *map(str, PHOLD_ROWS[row])])
+        rivals = peers(**dict(zip(PHOLD_FIELDS, PHOLD_ROWS[row])))
+        own = {"optimistic, 2 ranks": phold(2, row, "--protocol optimistic"),
+               "optimistic, 1 rank": phold(1, row, "--protocol optimistic"),
+               "sequential": phold(1, row, "--protocol sequential")}
+        results = interleaved({**own, "heap": heap, **rivals})
+        best = max(results[name].median() for name in list(own)[:2])
+        engines = {"lookback": best}
+        for name in rivals:
+            engines[name.split()[0]] = max(engines.get(name.split()[0], 0), results[name].median())
+        for name, value in {**engines, "binary heap": results["heap"].median()}.items():
+            series.setdefault(name, []).append(value)
+        ratios = {"x heap": best / results["heap"].median()}
+        if rivals:
+            ratios["x best peer"] = best / max(results[name].median() for name in rivals)
+        return {"row": row, **results, **ratios, "MB": round(results["optimistic, 2 ranks"].median("peak_rss_bytes") / 1e6)}
+
+    table(map(measure, options.rows))
+    draw("phold.svg", charts.bars("PHOLD on 2 cores: millions of committed events per second", options.rows, series))
+
+
+def protocols_suite():
+    """The default against the fixed protocols, on 2 ranks."""
+    def measure(name, command):
+        results = interleaved({p: command(f"--protocol {p}") for p in ("sequential", "conservative", "optimistic", "auto")})
+        best = max(results[p].median() for p in ("conservative", "optimistic"))
+        return {"model": name, **results, "auto / best parallel": results["auto"].median() / best}
+
+    cases = {row: lambda flags, row=row: phold(2, row, flags) for row in options.rows}
+    cases["zero, window 0.1"] = lambda flags: phold(2, "zero", f"--window 0.1 {flags}")
+    cases["queueing"] = lambda flags: ours(2, "examples/queueing", flags)
+    table(measure(*case) for case in cases.items())
+
+
+def windows_suite():
+    """What windows save, on real and on simulated ranks."""
+    fixed = "--protocol optimistic --horizon 0.15"
+    results = interleaved({"windows": phold(2, "hot", f"--window 0.1 {fixed}"),
+                           "--ignore-windows": phold(2, "hot", f"--window 0.1 {fixed} --ignore-windows")})
+    table({"hot": name, "rate": runs, "events undone": round(runs.median("events_undone"))} for name, runs in results.items())
+    results = interleaved({"wake-ups, conservative": ours(2, "examples/queueing", "--protocol conservative"),
+                           "departures on arrival, optimistic":
+                           ours(2, "benchmarks/model_rate", "--model eager-queueing --end 5000 --protocol optimistic")})
+    table({"queueing": name, "rate": runs, "seconds": runs.median("run_seconds")} for name, runs in results.items())
+
+    windows = (0.0001, 0.001, 0.01, 0.03, 0.1, 0.3)
+    worlds = {"2 real ranks": lambda flags: ours(2, "examples/phold", f"--lps 16 --start-events 1024 --lookahead 0 --end 20 {flags}"),
+              "64 simulated ranks": lambda flags: ours(1, "benchmarks/simulated_scaling", f"--lps-per-rank 4 --start-events 64 --end 4 {flags}")}
+    for name, key, flags, title in (("undone", "events_undone", fixed, "Events undone, optimistic with a horizon of 0.15"),
+                                    ("rounds", "rounds", "--protocol conservative", "Rounds, conservative at zero lookahead")):
+        series = {world: [run(command(f"{flags} --window {window}"))[key] for window in windows] for world, command in worlds.items()}
+        draw(f"window-{name}.svg", charts.lines(title, "window", windows, series))
+
+
+def models_suite():
+    """Variants of PHOLD at zero lookahead, against the plain one."""
+    cases = {"plain": "", "4 process and 6 event types": "--model mixed", "64-byte string": "--model string",
+             "64 KiB states": "--model large-state", "a CSV row per event": "--model output",
+             "half of all events to one process": "--hotspot 0.67", "fan-out of 1,000": "--fan-out 1000",
+             **{f"{name} delays": f"--delays {name}" for name in DELAYS[1:]},
+             "1 microsecond handlers": "--work-ns 1000 --end 20", "10 microsecond handlers": "--work-ns 10000 --end 4"}
+    setups = {"sequential": (1, "sequential"), "optimistic, 2 ranks": (2, "optimistic")}
+    results = interleaved({(case, setup): ours(ranks, "benchmarks/model_rate", f"--protocol {protocol} {flags}" + " --end 200" * ("--end" not in flags))
+                           for case, flags in cases.items() for setup, (ranks, protocol) in setups.items()})
+    parallel = list(setups)[1]
+    table({"model": case, **{setup: results[case, setup] for setup in setups},
+           "2 ranks / plain": results[case, parallel].median() / results["plain", parallel].median(),
+           "2 ranks / sequential": results[case, parallel].median() / results[case, "sequential"].median()} for case in cases)
+
+
+def oversubscribed_suite():
+    """The base row on more ranks than there may be cores."""
+    results = interleaved({ranks: phold(ranks, "base", "--protocol optimistic") for ranks in (2, 4, 8)})
+    table({"ranks": ranks, "rate": runs, "/ 2 ranks": runs.median() / results[2].median()} for ranks, runs in results.items())
+
+
+def scaling_suite():
+    """Counts on a simulated network."""
+    keys = ("messages_per_event", "bytes_per_event", "rounds_per_event_of_a_rank", "peak_bytes_per_rank")
+    reports = ((ranks, run(ours(1, "benchmarks/simulated_scaling", f"--protocol optimistic --ranks {ranks}"))) for ranks in (4, 16, 64, 256, 1024))
+    table({"simulated ranks": ranks, **{key.replace("_", " "): f"{report[key]:.3g}" for key in keys}} for ranks, report in reports)
+
+
+def graph_suite():
+    """Node updates on 2 ranks."""
+    def measure(graph, work, mode):
+        rivals = peers(graph=graph, work=work, mode=mode, steps=40 if graph == "torus" else 10)
+        results = interleaved({"lookback": ours(2, "benchmarks/graph_rate", f"--graph {graph} --work {work} --mode {mode}"), **rivals})
+        ratios = {f"x {name}": round(results["lookback"].median() / results[name].median(), 1) for name in rivals}
+        return {"workload": f"{graph} {work}, {mode}", **results, **ratios, "MiB per rank": round(results["lookback"].median("peak_rss_bytes") / 2 ** 21, 1)}
+
+    table(measure(graph, *case) for graph in ("torus", "random")
+          for case in (("read", "ghost"), ("read", "global-ghost"), ("read", "hard-sync"), ("write", "hard-sync")))
+
+
+if __name__ == "__main__":
+    suites = {name[:-len("_suite")]: suite for name, suite in list(globals().items()) if name.endswith("_suite")}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("suite", choices=suites)
+    parser.add_argument("--build", type=pathlib.Path, default=pathlib.Path("build"), help="the build folder")
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--rows", nargs="+", choices=PHOLD_ROWS, default=list(PHOLD_ROWS))
+    parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND")
+    parser.add_argument("--mpirun", default="mpirun --oversubscribe")
+    parser.add_argument("--charts", type=pathlib.Path, metavar="FOLDER", help="where to write SVG charts")
+    options = parser.parse_args()
+    suites[options.suite]()

@@ -1,0 +1,154 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <lookback/simulation.hpp>
+#include <string>
+#include <vector>
+
+#include "delays.hpp"
+
+/// Models that each differ from PHOLD in one respect.
+namespace variants {
+
+struct parameters {
+  std::uint32_t processes = 1024;
+  std::uint32_t start_events = 16;
+  delay_kind delays = delay_kind::exponential;
+  double hotspot = 0;         ///< the share of events that go to process 0
+  std::uint32_t fan_out = 0;  ///< one event in this many also sends this many that end there
+  std::uint32_t work_ns = 0;
+  std::uint32_t reach = 0;  ///< if not 0, destinations lie within this many ids
+};
+
+template <int Type>
+struct token {
+  std::uint64_t value;
+};
+
+struct text {
+  std::string value;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive& value;
+  }
+};
+
+/// Rare, and large.
+struct bulk {
+  std::uint64_t value;
+  std::array<char, 2040> rest{};
+};
+
+/// PHOLD's state and choices.
+struct core {
+  const parameters* model;
+  std::uint64_t hash = 0;
+
+  void pass_on(auto& ctx, auto&& event) const {
+    lookback::random_stream choice{hash};
+    const auto self = static_cast<std::uint32_t>(ctx.self());
+    const std::uint32_t other = model->reach == 0 ? choice.below(model->processes)
+                                                  : (self + choice.below(model->reach)) % model->processes;
+    const double draw = choice.uniform();
+    const std::uint32_t to = draw < model->hotspot                               ? 0
+                             : draw >= 0.75 || (self == 0 && model->hotspot > 0) ? other
+                                                                                 : self;
+    ctx.send(lookback::process_id{to}, draw_delay(model->delays, ctx.now(), ctx.random()),
+             std::forward<decltype(event)>(event));
+  }
+
+  void begin(auto& ctx, auto&& make_event) {
+    for (std::uint32_t sent = 0; sent < model->start_events; ++sent)
+      pass_on(ctx, make_event(hash = ctx.random()()));
+  }
+
+  void start(auto& ctx) {
+    begin(ctx, [](std::uint64_t value) { return token<0>{value}; });
+  }
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive& hash;
+  }
+};
+
+struct plain : core {
+  void handle(const token<0>& got, auto& ctx) {
+    hash = lookback::mix(hash, got.value);
+    if (got.value == 0) return;
+    if (model->work_ns > 0) {
+      const auto done = std::chrono::steady_clock::now() + std::chrono::nanoseconds{model->work_ns};
+      while (std::chrono::steady_clock::now() < done) {
+      }
+    }
+    if (model->fan_out > 0 && hash % model->fan_out == 0) {
+      for (std::uint32_t sent = 0; sent < model->fan_out; ++sent)
+        ctx.send(ctx.processes()[sent % model->processes], ctx.random().exponential(), token<0>{0});
+    }
+    pass_on(ctx, token<0>{hash});
+  }
+};
+
+/// One of four process types, each of which handles six event types that come in random order.
+template <int Type>
+struct mixed : core {
+  void handle(const auto& got, auto& ctx) {
+    hash = lookback::mix(hash + Type, got.value);
+    if (hash % 1024 == 0) return pass_on(ctx, bulk{hash});
+    boost::mp11::mp_with_index<5>((hash >> 32) % 5,
+                                  [&](auto type) { pass_on(ctx, token<decltype(type)::value>{hash}); });
+  }
+};
+
+struct wordy : core {
+  void start(auto& ctx) {
+    begin(ctx, [](std::uint64_t value) { return text{std::string(64, static_cast<char>(value))}; });
+  }
+
+  void handle(const text& got, auto& ctx) {
+    hash = lookback::mix(hash, static_cast<unsigned char>(got.value[hash % 64]));
+    text next = got;
+    next.value[hash % 64] = static_cast<char>(hash >> 8);
+    pass_on(ctx, std::move(next));
+  }
+};
+
+struct large : core {
+  std::vector<std::uint64_t> table = std::vector<std::uint64_t>(8192);
+
+  void handle(const token<0>& got, auto& ctx) {
+    hash = lookback::mix(hash, got.value);
+    table[hash % 8192] += got.value;
+    pass_on(ctx, token<0>{hash});
+  }
+};
+
+struct sample {
+  double time;
+  std::uint64_t value;
+};
+
+struct emitting : core {
+  void handle(const token<0>& got, auto& ctx) {
+    ctx.emit({ctx.now(), hash = lookback::mix(hash, got.value)});
+    pass_on(ctx, token<0>{hash});
+  }
+};
+
+/// The queueing example without windows or wake-ups: a job's departure is computed when it arrives.
+struct eager_station : core {
+  double free_at = 0;
+
+  void start(auto& ctx) {
+    for (std::uint32_t sent = 0; sent < model->start_events; ++sent) ctx.send(ctx.self(), 0, token<0>{});
+  }
+
+  void handle(const token<0>& job, auto& ctx) {
+    free_at = std::max(free_at, ctx.now()) + ctx.random().exponential();
+    ctx.send_at(ctx.processes()[ctx.random().below(model->processes)], free_at, job);
+  }
+};
+
+}  // namespace variants

@@ -1,0 +1,101 @@
+#include <boost/algorithm/string/predicate.hpp>
+#include <fstream>
+#include <lookback/io/csv_row.hpp>
+#include <lookback/io/mode_option.hpp>
+#include <lookback/partition/metis.hpp>
+
+#include "epidemic.hpp"
+
+namespace {
+
+enum class network { small_world, random, grid };
+
+struct scenario {
+  std::string file;
+  network built = network::small_world;
+  std::uint32_t people = 100'000;
+  std::optional<std::uint64_t> first_case;
+  bool balance = false;
+};
+
+void populate(auto& people, const scenario& given) {
+  const auto healthy = [](std::uint64_t) { return epidemic::person{}; };
+  const auto side = static_cast<std::uint32_t>(std::sqrt(given.people));
+  if (boost::iends_with(given.file, ".graph") || boost::iends_with(given.file, ".metis")) {
+    read_metis(people, given.file, healthy);
+  } else if (!given.file.empty()) {
+    read_edge_list(people, given.file, lookback::direction::both_ways, healthy);
+  } else if (given.built == network::grid) {
+    build_grid(people, {side, side}, healthy);
+  } else {
+    build_small_world(people, given.people, 3, given.built == network::random ? 1 : 0.05, healthy);
+  }
+  if (given.balance) people.balance(lookback::metis_parts);
+
+  const auto lower = [](lookback::node_id one, lookback::node_id other) { return std::min(one, other); };
+  const lookback::node_id first =
+      given.first_case ? lookback::node_id{*given.first_case}
+                       : people.reduce(
+                             lookback::node_id{~0ULL},
+                             [](lookback::node_id id, const epidemic::person&) { return id; }, lower);
+  if (const auto found = people.find(first); found && people.is_local(*found)) lookback::acquire_guard {
+      people, *found
+      } -> state = epidemic::health::infected;
+  people.synchronize();
+  if (epidemic::count(people, 0).infected == 0)
+    throw std::runtime_error{"the graph has no node " + std::to_string(static_cast<std::uint64_t>(first)) +
+                             " to infect"};
+}
+
+void write_curve(const std::string& path, const std::vector<epidemic::census>& curve) {
+  std::string text = "step,susceptible,infected,recovered,new_infections\n";
+  for (std::size_t step = 0; const epidemic::census& each : curve) {
+    lookback::append_csv_row(text, step++, each.susceptible, each.infected, each.recovered,
+                             each.new_infections);
+  }
+  if (!(std::ofstream{path} << text << std::flush)) throw std::runtime_error{"cannot write " + path};
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  lookback::program program{"An epidemic on a contact network: susceptible, infected, recovered."};
+  scenario given;
+  epidemic::disease rates;
+  lookback::sync_mode mode{};
+  std::uint32_t steps = 100;
+  std::uint64_t seed = 1;
+  std::string csv;
+  program.option("--graph", given.file, "A METIS file (.graph, .metis) or a list of edges")
+      ->check(CLI::ExistingFile);
+  program.choice(
+      "--build", given.built,
+      {{"small-world", network::small_world}, {"random", network::random}, {"grid", network::grid}},
+      "The network, if there is no file");
+  program.option("--people", given.people, "The size of a built network");
+  program.flag("--balance", given.balance, "Keep neighbours on one rank, using METIS");
+  add_mode_option(program, mode);
+  program.option("--infect", given.first_case,
+                 "The first case, as the file numbers it (default: the lowest id)");
+  program.option("--transmission", rates.transmission, "Probability per contact and step")
+      ->check(CLI::Range(0.0, 1.0));
+  program.option("--recovery", rates.recovery, "Probability per step")->check(CLI::Range(0.0, 1.0));
+  program.option("--steps", steps, "Steps to run");
+  program.option("--seed", seed, "Seed of all random numbers");
+  program.option("--csv", csv, "Write the curve to this file");
+
+  return program.main(argc, argv, [&](const lookback::communicator& world) {
+    std::vector<epidemic::census> curve;
+    lookback::with_mode(mode, [&]<lookback::sync_mode Mode>() {
+      epidemic::population<Mode> people{world, seed};
+      populate(people, given);
+      curve = epidemic::run(people, rates, steps);
+    });
+    if (!csv.empty() && world.rank() == 0) write_curve(csv, curve);
+    program.report().update({{"susceptible", curve.back().susceptible},
+                             {"infected", curve.back().infected},
+                             {"recovered", curve.back().recovered}});
+    for (const epidemic::census& each : curve)
+      program.report()["infected_per_step"].push_back(each.new_infections);
+  });
+}

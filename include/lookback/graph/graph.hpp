@@ -1,0 +1,332 @@
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <numeric>
+#include <optional>
+#include <vector>
+
+#include "lookback/graph/edge_view.hpp"
+#include "lookback/graph/migration.hpp"
+#include "lookback/support/random.hpp"
+
+namespace lookback {
+
+namespace detail {
+struct graph_access;
+}
+
+/// The update type of a graph to which nothing is posted.
+struct no_update {
+  void operator()(const auto& /*value*/) const {}
+};
+
+/// The order in which a step visits a rank's nodes.
+enum class agent_order { shuffled, ascending };
+
+/// A directed multigraph of agents that is spread over ranks. A node is local on its owner, and distant on
+/// each other rank that owns a neighbour of it. Values are reached through guards
+/// (lookback/graph/guards.hpp).
+///
+/// `Update` is what `post` takes: a value that can be called with a `T&`. Construction, destruction and the
+/// functions marked so are collective.
+template <class T, sync_mode Mode, class Update = no_update>
+class graph {
+  static_assert(std::default_initializable<T> && std::movable<T> &&
+                    (detail::transferable<T> || detail::owning_pointer<T>),
+                "lookback: a node's value needs a default constructor and, unless it is trivially copyable, "
+                "serialize(archive, version)");
+  static_assert(detail::transferable<Update> && std::invocable<const Update&, T&>,
+                "lookback: an update needs void operator()(T&) const and, unless it is trivially copyable, "
+                "serialize(archive, version)");
+
+ public:
+  using value_type = T;
+  static constexpr sync_mode mode = Mode;
+
+  /// The seed fixes every random stream, the order of agents and the ids of spawned nodes.
+  explicit graph(const communicator& group, std::uint64_t seed = 1) : part_{group}, seed_{seed} {
+    detail::require_same(network(), "the graph's mode and seed", detail::concat(Mode, " and ", seed));
+  }
+
+  int rank() const { return part_.mail.network.rank(); }
+  int ranks() const { return part_.mail.network.size(); }
+  std::uint64_t seed() const { return seed_; }
+  std::uint64_t steps_done() const { return steps_; }
+
+  /// Adds a local node. Other ranks can name it after the next `synchronize`.
+  node add(node_id id, T value = {}) {
+    if (static_cast<std::uint64_t>(id) >= detail::spawned_ids)
+      detail::fail("the node id ", static_cast<std::uint64_t>(id), " is not below 2^63");
+    return create(id, std::move(value));
+  }
+
+  /// Within a step: adds a local node whose id depends only on the seed, the step and the acting agent.
+  node spawn(T value = {}) {
+    if (actor_ == no_actor) detail::fail("spawn is called outside a step: use add(id, value) there");
+    return create(node_id{mix(actor_hash(), ++actions_) | detail::spawned_ids}, std::move(value));
+  }
+
+  /// Removes a node and its edges. Until the next `synchronize`, handles still reach its value, and removing
+  /// it again does nothing. Here and below, a node is a handle or the id of any node of the graph.
+  void remove(auto target) { part_.shape.remove(id(target)); }
+
+  /// Adds an edge, even if there is one like it already.
+  void link(auto from, auto to, const edge_options& kind = {}) {
+    part_.shape.change_edge(id(from), id(to), kind, false, timing::as_mode);
+  }
+
+  /// As `link`, but never waits for another rank: the edge is there after the next `synchronize`.
+  void queue_link(auto from, auto to, const edge_options& kind = {}) {
+    part_.shape.change_edge(id(from), id(to), kind, false, timing::by_synchronize);
+  }
+
+  /// Removes all edges from one node to another in a layer.
+  void unlink(auto from, auto to, layer within = {}) {
+    part_.shape.change_edge(id(from), id(to), {within}, true, timing::as_mode);
+  }
+
+  /// Has the node's owner apply an update at the next `synchronize`, in an order that does not depend on
+  /// ranks.
+  void post(auto target, Update update) {
+    static_assert(!std::same_as<Update, no_update> || sizeof target == 0,
+                  "lookback: to post, name the update type: graph<T, Mode, Update>");
+    const bool acting = actor_ != no_actor;
+    part_.posts.post(id(target), acting ? actor_hash() : 0, acting ? ++actions_ : 0, std::move(update));
+  }
+
+  /// A node that this rank holds, if it does.
+  std::optional<node> find(node_id wanted) const {
+    const std::uint32_t slot = part_.nodes.find(wanted);
+    return slot == detail::node_table::absent || part_.nodes[slot].removed
+               ? std::nullopt
+               : std::optional{node{slot, part_.epoch}};
+  }
+
+  /// As `find`, but throws.
+  node at(node_id wanted) const {
+    if (const auto found = find(wanted)) return *found;
+    detail::fail("node ", wanted, " is unknown on rank ", rank(),
+                 ": it has been removed, or is neither local nor a neighbour of a local node");
+  }
+
+  node_id id(node of) const { return part_.nodes[slot_of(of)].id; }
+  static node_id id(node_id of) { return of; }
+  int owner(node of) const { return part_.nodes[slot_of(of)].owner; }
+  bool is_local(node of) const { return owner(of) == rank(); }
+
+  /// The load of a node, for `balance`. It is 1 at first; a new one counts from the next `synchronize`.
+  float weight(node of) const { return part_.nodes[slot_of(of)].weight; }
+
+  void set_weight(node local, float weight) {
+    if (!(weight >= 0) || std::isinf(weight))
+      detail::fail("the weight ", weight, " of node ", id(local), " is negative or not finite");
+    part_.new_weights.emplace_back(local_slot_of(local), weight);
+  }
+
+  /// The edges of a local node, by layer and then by the id of their other end.
+  edge_view<node> successors(node of) { return {row(part_.nodes.out, of), of.epoch}; }
+  edge_view<node> predecessors(node of) { return {row(part_.nodes.in, of), of.epoch}; }
+  edge_view<edge> out_edges(node of) { return {row(part_.nodes.out, of), of.epoch}; }
+  edge_view<edge> in_edges(node of) { return {row(part_.nodes.in, of), of.epoch}; }
+
+  /// Calls `use(node)` for the nodes that were local at the last `synchronize` and still are, by id.
+  void visit(std::invocable<node> auto&& use) {
+    for_each_local([](std::uint32_t index) { return index; }, use);
+  }
+
+  /// Collective: calls `act(node)` or `act(node, random_stream&)` for every node on its owner, and then
+  /// `synchronize`. Each agent's stream is its own for that step. If `act` throws on any rank, all ranks
+  /// throw.
+  template <class Action>
+  std::uint64_t step(Action&& act, agent_order order = agent_order::shuffled) {
+    if (actor_ != no_actor) detail::fail("step is called within a step");
+    if (unsynchronized_) synchronize();
+    const auto one = [&](node agent) {
+      actor_ = agent.slot;
+      actions_ = 0;
+      if constexpr (std::invocable<Action, node, random_stream&>) {
+        random_stream random{~actor_hash()};
+        act(agent, random);
+      } else {
+        act(agent);
+      }
+    };
+    try {
+      if (order == agent_order::ascending) {
+        visit(one);
+      } else {
+        for_each_local([slots = shuffled_slots()](std::uint32_t index) { return slots[index]; }, one);
+      }
+    } catch (...) {
+      part_.mail.note_fault(detail::concat("node ", part_.nodes[actor_].id, " in step ", steps_, ": ",
+                                           detail::current_message()));
+    }
+    actor_ = no_actor;
+    ++steps_;
+    return synchronize();
+  }
+
+  /// Collective: completes all changes and refreshes the distant copies. Returns how many writes to distant
+  /// copies that dropped, over all ranks.
+  std::uint64_t synchronize() { return synchronize_only(std::nullopt); }
+
+  /// Collective: as `synchronize`, but of this rank's distant copies refreshes only these.
+  std::uint64_t synchronize(const std::vector<node>& only) {
+    std::unordered_set<node_id> ids;
+    for (const node each : only) ids.insert(id(each));
+    return synchronize_only(std::move(ids));
+  }
+
+  /// Collective: combines `value_of(value)` or `value_of(id, value)` over all nodes. For one result on any
+  /// rank count, `combine` must be associative and commutative, as sums of integers are.
+  template <class Result, class Value, class Combine = std::plus<>>
+  Result reduce(Result initial, Value&& value_of, Combine combine = {}) {
+    part_.gather("reduce");
+    std::vector<Result> own;  // empty, or the one value so far
+    const auto add = [&](Result more) {
+      if (own.empty()) return own.push_back(std::move(more));
+      own[0] = combine(std::move(own[0]), std::move(more));
+    };
+    detail::together(network(), [&] {
+      for (std::uint32_t slot = 0; slot < part_.nodes.size(); ++slot) {
+        if (!part_.nodes.is_local(slot) || part_.nodes[slot].removed) continue;
+        if constexpr (std::invocable<Value, node_id, const T&>) {
+          add(value_of(part_.nodes[slot].id, std::as_const(part_.values[slot])));
+        } else {
+          add(std::invoke(value_of, std::as_const(part_.values[slot])));
+        }
+      }
+    });
+    const auto join = [&](detail::bytes low, detail::bytes high) {
+      if (low.empty() || high.empty()) return low.empty() ? high : low;
+      return detail::to_bytes<Result>(
+          combine(detail::reader{low}.read<Result>(), detail::reader{high}.read<Result>()));
+    };
+    const detail::bytes all =
+        detail::all_reduce(network(), own.empty() ? detail::bytes{} : detail::to_bytes<Result>(own[0]), join);
+    return all.empty() ? initial : combine(std::move(initial), detail::reader{all}.read<Result>());
+  }
+
+  /// Collective: synchronizes, and moves every node to the rank that the partition gives for its id.
+  void distribute(const partition& rule) {
+    synchronize();
+    const std::uint64_t bound = detail::id_bound(network(), part_.nodes);
+    distribute([&](node each) {
+      return detail::owner_by(rule, static_cast<std::uint64_t>(id(each)), bound, ranks());
+    });
+  }
+
+  /// Collective: synchronizes, and moves each local node to `rank_of(node)`.
+  void distribute(std::invocable<node> auto&& rank_of) {
+    synchronize();
+    std::vector<int> owners;
+    const std::string fault =
+        detail::attempt([&] { visit([&](node each) { owners.push_back(rank_of(each)); }); });
+    part_.gather("distribute");
+    detail::raise_any(network(), fault);
+    detail::migrate(part_, owners);
+  }
+
+  /// Collective: synchronizes, and evens out the ranks' weights. With a partitioner, such as `metis_parts`,
+  /// it also keeps neighbours together; rank 0 then needs room for the whole topology.
+  void balance(const detail::graph_partitioner& partitioner = {}) {
+    synchronize();
+    detail::migrate(part_, partitioner ? detail::owners_by_partitioner(network(), part_.nodes, partitioner)
+                                       : detail::owners_by_weight(network(), part_.nodes));
+  }
+
+  /// Collective: where the nodes with ids below `count` are now, as a partition for as many processes.
+  partition as_partition(std::size_t count) {
+    part_.gather("as_partition");
+    std::vector<int> owners(count);
+    visit([&](node each) {
+      if (const auto index = static_cast<std::size_t>(id(each)); index < count) owners[index] = rank();
+    });
+    return partition::table(detail::sum_of_all(network(), std::move(owners)));
+  }
+
+ private:
+  friend struct detail::graph_access;
+  using timing = detail::structure::timing;
+
+  static constexpr std::uint32_t no_actor = detail::node_table::absent;
+
+  detail::endpoint& network() { return part_.mail.network; }
+
+  [[gnu::always_inline]] std::uint32_t slot_of(node handle) const {
+    if (handle.epoch != part_.epoch)
+      detail::fail(
+          "a node handle is used after a synchronize, so the node may have moved or been removed: keep its "
+          "id, and use at(id)");
+    return handle.slot;
+  }
+
+  [[gnu::always_inline]] std::uint32_t local_slot_of(node handle) const {
+    const std::uint32_t slot = slot_of(handle);
+    if (slot >= part_.nodes.settled_locals() && !part_.nodes.is_local(slot))
+      detail::fail("node ", part_.nodes[slot].id,
+                   " is distant: only its owner has its edges and sets its weight");
+    return slot;
+  }
+
+  [[gnu::always_inline]] std::span<const detail::half_edge> row(detail::adjacency& edges, node of) {
+    return Mode == sync_mode::global_ghost ? edges.settled(local_slot_of(of))
+                                           : edges.current(local_slot_of(of));
+  }
+
+  node create(node_id fresh, T&& value) {
+    const std::uint32_t slot = part_.shape.add(fresh);
+    part_.values.grow();
+    part_.values[slot] = std::move(value);
+    return {slot, part_.epoch};
+  }
+
+  std::uint64_t synchronize_only(const std::optional<std::unordered_set<node_id>>& only) {
+    if (actor_ != no_actor) detail::fail("synchronize is called within a step");
+    unsynchronized_ = false;
+    return part_.synchronize(only);
+  }
+
+  std::uint64_t actor_hash() const {
+    return mix(mix(mix(seed_), steps_), static_cast<std::uint64_t>(part_.nodes[actor_].id));
+  }
+
+  std::vector<std::uint32_t> shuffled_slots() const {
+    std::vector<std::uint32_t> slots(part_.nodes.settled_locals());
+    std::iota(slots.begin(), slots.end(), 0);
+    random_stream{mix(mix(mix(~seed_), steps_), static_cast<std::uint64_t>(rank()))}.shuffle(slots);
+    return slots;
+  }
+
+  void for_each_local(auto&& slot_at, auto&& use) {
+    const std::uint32_t count = part_.nodes.settled_locals();
+    for (std::uint32_t index = 0; index < count; ++index) {
+      const std::uint32_t slot = slot_at(index);
+      if (Mode == sync_mode::global_ghost || !part_.nodes.changed || !part_.nodes[slot].removed)
+        use(node{slot, part_.epoch});
+    }
+  }
+
+  detail::graph_part<T, Mode, Update> part_;
+  std::uint64_t seed_;
+  std::uint64_t steps_ = 0;
+  std::uint32_t actor_ = no_actor;
+  std::uint32_t actions_ = 0;
+  bool unsynchronized_ = true;  // so that a first step sees the nodes that were added
+};
+
+namespace detail {
+
+/// How guards and files reach into a graph.
+struct graph_access {
+  static auto& part(auto& of) { return of.part_; }
+  static std::uint32_t slot(const auto& of, node handle) { return of.slot_of(handle); }
+  static std::uint64_t& steps(auto& of) { return of.steps_; }
+  static node create(auto& of, node_id id, auto value) { return of.create(id, std::move(value)); }
+};
+
+}  // namespace detail
+}  // namespace lookback

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <exception>
+#include <optional>
+#include <string>
+#include <unordered_set>
+
+#include "lookback/graph/lock_service.hpp"
+#include "lookback/graph/post_office.hpp"
+#include "lookback/graph/replication.hpp"
+
+namespace lookback::detail {
+
+/// One rank's part of a graph, and the collective step that brings all parts into agreement.
+template <class T, sync_mode Mode, class Update>
+class graph_part {
+ public:
+  using chosen_nodes = std::optional<std::unordered_set<node_id>>;
+
+  explicit graph_part(const communicator& group)
+      : mail{group, [this](const message& head, byte_view payload) { serve(head, payload); }} {
+    locks.write_value = [this](std::uint32_t slot, bytes& into) { writer{into}.write(values[slot]); };
+    locks.update_value = [this](std::uint32_t slot, byte_view from) {
+      values.update(slot, reader{from}.read<T>());
+    };
+  }
+  graph_part(const graph_part&) = delete;
+  graph_part& operator=(const graph_part&) = delete;
+
+  /// Goes on serving until all ranks are done, and tells those that are not. A rank that an exception is
+  /// unwinding does not wait long: the others may be waiting for it somewhere else.
+  ~graph_part() {
+    if (deserted_ || !mail.network.alive()) return;
+    const bool unwinding = std::uncaught_exceptions() > exceptions_;
+    const duration deadline = mail.network.now() + longest_farewell;
+    attempt([&] {
+      mail.quiesce([] { return leaving; },
+                   [&] {
+                     if (unwinding && mail.network.now() > deadline) fail("the other ranks have not come");
+                   });
+      mail.network.finish_sends(channel::data);
+    });
+  }
+
+  messenger mail;
+  node_table nodes{mail.network.rank(), Mode};
+  node_values<T, Mode> values{nodes};
+  structure shape{mail, nodes, Mode};
+  lock_service locks{mail, nodes};
+  replication<T, Mode> copies{mail.network, nodes, values};
+  post_office<Update> posts{mail, shape};
+  std::vector<std::pair<std::uint32_t, float>> new_weights;  ///< by slot
+  std::uint32_t epoch = 1;
+  int guards = 0;
+
+  /// Collective: begins every collective call. Returns once all ranks are here and no request is open.
+  unsigned gather(const char* call) {
+    if (guards > 0) fail(call, " is called while a guard is held: end the guard first");
+    if (deserted_) throw rank_left{};
+    const unsigned all = mail.quiesce([&] {
+      return (shape.has_changes() ? restructured : 0U) | (posts.empty() ? 0U : posted) |
+             (new_weights.empty() ? 0U : weighed);
+    });
+    deserted_ = (all & leaving) != 0;
+    if (deserted_) throw rank_left{};
+    return all;
+  }
+
+  /// Collective. Refreshes all distant copies, or only some. Returns the writes to copies that all ranks
+  /// dropped.
+  std::uint64_t synchronize(const chosen_nodes& only) {
+    const unsigned all = gather("synchronize");
+    const auto chosen = [&](std::uint32_t slot) { return !only || only->contains(nodes[slot].id); };
+    std::uint64_t dropped = 0;
+    mail.note_fault(attempt([&] {
+      dropped = values.drop_writes(chosen);
+      values.publish();
+    }));
+    for (const auto& [slot, weight] : std::exchange(new_weights, {})) {
+      nodes[slot].reweighed = std::exchange(nodes[slot].weight, weight) != weight || nodes[slot].reweighed;
+    }
+    if ((all & posted) != 0) apply_posts();
+    if ((all & restructured) != 0) {
+      shape.apply_changes();
+      shape.forget_removed();
+      rearrange();
+    }
+    if ((all & weighed) != 0) push_weights();
+    if (only) {
+      copies.fetch(chosen);
+    } else if constexpr (!is_hard(Mode)) {
+      copies.refresh();
+    }
+    ++epoch;
+    raise_any(mail.network, std::exchange(mail.fault, {}));
+    return is_hard(Mode) ? 0 : all_reduce(mail.network, dropped, std::plus<>{});
+  }
+
+  /// Collective: makes the storage flat again after the structure has changed, and fills the new copies.
+  void rearrange() {
+    if (nodes.changed) {
+      values.grow();
+      values.rearrange(nodes.rearrange());
+      if constexpr (is_hard(Mode)) locks.resize(nodes.size());
+    }
+    copies.make_plans();
+    copies.fetch([&](std::uint32_t slot) { return !nodes[slot].fetched; });
+  }
+
+ private:
+  static constexpr unsigned restructured = 1, posted = 2, weighed = 4, leaving = 8;
+  static constexpr duration longest_farewell = std::chrono::seconds{10};
+
+  void serve(const message& head, byte_view payload) {
+    if (head.about >= topic::request) return locks.serve(head, payload);
+    shape.serve(head, payload);
+    if constexpr (Mode == sync_mode::hard_sync) values.grow();
+  }
+
+  void apply_posts() {
+    posts.deliver([&](std::uint32_t slot, const Update& update) {
+      update(values[slot]);
+      values.mark_changed(slot);
+    });
+  }
+
+  void push_weights() {
+    std::map<int, std::vector<std::uint32_t>> lists;
+    for (const auto& [rank, slots] : copies.exports()) {
+      std::ranges::copy_if(slots, std::back_inserter(lists[rank]),
+                           [&](std::uint32_t slot) { return nodes[slot].reweighed; });
+    }
+    for (std::uint32_t slot = 0; slot < nodes.settled_locals(); ++slot) nodes[slot].reweighed = false;
+    copies.push(lists);
+  }
+
+  int exceptions_ = std::uncaught_exceptions();
+  bool deserted_ = false;
+};
+
+}  // namespace lookback::detail

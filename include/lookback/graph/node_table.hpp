@@ -1,0 +1,106 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "lookback/graph/adjacency.hpp"
+#include "lookback/support/index_map.hpp"
+
+namespace lookback::detail {
+
+/// The nodes that one rank holds, by slot, and the edges of the local ones. After `rearrange` the local nodes
+/// come first, by id, and then the distant ones; nodes that are added later follow.
+class node_table {
+  large_vector<node_entry> entries_;
+
+ public:
+  static constexpr std::uint32_t absent = index_map::absent;
+
+  node_table(int rank, sync_mode mode)
+      : out{entries_, mode == sync_mode::global_ghost},
+        in{entries_, mode == sync_mode::global_ghost},
+        rank_{rank} {}
+  node_table(const node_table&) = delete;
+  node_table& operator=(const node_table&) = delete;
+
+  std::uint32_t size() const { return static_cast<std::uint32_t>(entries_.size()); }
+  std::uint32_t settled_locals() const { return locals_; }
+  node_entry& operator[](std::uint32_t slot) { return entries_[slot]; }
+  const node_entry& operator[](std::uint32_t slot) const { return entries_[slot]; }
+  std::uint32_t find(node_id id) const { return slots_.find(static_cast<std::uint64_t>(id)); }
+  bool is_local(std::uint32_t slot) const { return slot != absent && entries_[slot].owner == rank_; }
+
+  /// The slot of a node, which is added if it is not held yet.
+  std::uint32_t hold(node_id id, int owner) {
+    std::uint32_t slot = find(id);
+    if (slot == absent) slot = add(id, owner);
+    if (owner == rank_) {
+      out.add_row(slot);
+      in.add_row(slot);
+    }
+    return slot;
+  }
+
+  /// Drops removed nodes, and distant ones that no edge leads to. Returns the old slot of each new one.
+  std::vector<std::uint32_t> rearrange() {
+    std::vector<std::uint32_t> kept;
+    for (std::uint32_t slot = 0; slot < size(); ++slot) {
+      if (is_local(slot) && !entries_[slot].removed) kept.push_back(slot);
+    }
+    const auto by_id = [&](std::uint32_t left, std::uint32_t right) {
+      return entries_[left].id < entries_[right].id;
+    };
+    const auto unsorted = std::is_sorted_until(kept.begin(), kept.end(), by_id);
+    std::sort(unsorted, kept.end(), by_id);
+    std::inplace_merge(kept.begin(), unsorted, kept.end(), by_id);
+    locals_ = static_cast<std::uint32_t>(kept.size());
+
+    // Distant nodes are numbered as the edges reach them, which is also the order in which a step reads them.
+    std::vector<std::uint32_t> renamed(size(), absent);
+    for (std::uint32_t slot = 0; slot < locals_; ++slot) renamed[kept[slot]] = slot;
+    kept.reserve(size());
+    const auto rename = [&](std::uint32_t slot) {
+      if (renamed[slot] == absent) {
+        renamed[slot] = static_cast<std::uint32_t>(kept.size());
+        kept.push_back(slot);
+      }
+      return renamed[slot];
+    };
+    for (adjacency* edges : {&out, &in}) edges->rearrange({kept.data(), locals_}, rename);
+    keep_entries(kept);
+    changed = false;
+    return kept;
+  }
+
+  adjacency out;
+  adjacency in;
+  bool changed = false;  ///< since the last `rearrange`
+
+ private:
+  std::uint32_t add(node_id id, int owner) {
+    if (size() == absent - 1) fail("rank ", rank_, " holds more than ", absent - 1, " nodes: use more ranks");
+    slots_.assign(static_cast<std::uint64_t>(id), size());
+    entries_.push_back({id, 0});
+    entries_.back().set_owner(owner);
+    changed = true;
+    return size() - 1;
+  }
+
+  void keep_entries(const std::vector<std::uint32_t>& kept) {
+    large_vector<node_entry> entries(kept.size());
+    std::ranges::transform(kept, entries.begin(), [&](std::uint32_t slot) { return entries_[slot]; });
+    entries_ = std::move(entries);
+    slots_ = {};
+    slots_.reserve(size());
+    for (std::uint32_t slot = 0; slot < size(); ++slot) {
+      slots_.assign(static_cast<std::uint64_t>(entries_[slot].id), slot);
+    }
+  }
+
+  int rank_;
+  index_map slots_;
+  std::uint32_t locals_ = 0;
+};
+
+}  // namespace lookback::detail

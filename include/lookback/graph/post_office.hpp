@@ -1,0 +1,73 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <deque>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "lookback/graph/structure.hpp"
+#include "lookback/support/stored_value.hpp"
+
+namespace lookback::detail {
+
+/// Holds posted updates until `synchronize`, and hands them to their owners in an order that does not depend
+/// on ranks: by a hash of the posting agent and the step, then as that agent posted them, and then by their
+/// bytes.
+template <class Update>
+class post_office {
+ public:
+  post_office(messenger& mail, structure& shape) : mail_{&mail}, shape_{&shape} {
+    shape.deliver = [this](std::uint32_t slot, const message& head, byte_view payload) {
+      mail_->note_fault(attempt([&] {
+        arrived_.push_back({slot, head.ticket, head.other, reader{payload}.read<Update>()});
+      }));
+    };
+  }
+
+  bool empty() const { return waiting_.empty(); }
+
+  void post(node_id to, std::uint64_t sender_hash, std::uint32_t sequence, Update update) {
+    waiting_.push_back({to, sequence, node_id{sender_hash}, std::move(update)});
+  }
+
+  /// Collective: calls `apply(slot, update)` for every update to a local node.
+  void deliver(auto&& apply) {
+    bytes payload;
+    for (std::size_t done = 1; !waiting_.empty(); waiting_.pop_front(), ++done) {
+      const auto& next = waiting_.front();
+      payload.clear();
+      mail_->note_fault(attempt([&] { writer{payload}.write(next.update); }));
+      shape_->route({.about = topic::post, .subject = next.to, .other = next.sender, .ticket = next.sequence},
+                    payload);
+      if (done % 256 == 0) mail_->serve_all();
+    }
+    mail_->quiesce();
+    mail_->note_fault(attempt([&] {
+      std::ranges::sort(arrived_, [](const auto& left, const auto& right) {
+        const auto order = std::tie(left.to, left.sender, left.sequence) <=>
+                           std::tie(right.to, right.sender, right.sequence);
+        return order != 0 ? order < 0 : image_of(left.update) < image_of(right.update);
+      });
+      for (const auto& each : arrived_) apply(each.to, each.update);
+    }));
+    arrived_.clear();
+  }
+
+ private:
+  template <class Address>
+  struct posted {
+    Address to;
+    std::uint32_t sequence;
+    node_id sender;
+    Update update;
+  };
+
+  messenger* mail_;
+  structure* shape_;
+  std::deque<posted<node_id>> waiting_;
+  std::vector<posted<std::uint32_t>> arrived_;
+};
+
+}  // namespace lookback::detail

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "lookback/engine/options.hpp"
+#include "lookback/engine/statistics.hpp"
+#include "lookback/io/program.hpp"
+
+namespace lookback {
+
+/// A program with flags for the end and for all `options`, which runs its simulations itself.
+template <time_type Time = double>
+class engine_program : public program {
+ public:
+  /// `more_partitions` are names that `--partition` accepts and that the model then applies itself.
+  engine_program(const std::string& description, Time default_end,
+                 const std::vector<std::string>& more_partitions = {})
+      : program{description}, end_{default_end} {
+    std::vector<std::pair<std::string, std::string>> partitions{{"block", "block"}, {"cyclic", "cyclic"}};
+    for (const std::string& name : more_partitions) partitions.emplace_back(name, name);
+    make_standard(
+        {choice("--protocol", options_.protocol,
+                {{"auto", protocol::automatic},
+                 {"sequential", protocol::sequential},
+                 {"conservative", protocol::conservative},
+                 {"optimistic", protocol::optimistic}},
+                "How ranks keep causality"),
+         option("--end", end_, "Handle the events before this time"),
+         option("--seed", options_.seed, "Seed of all random numbers"),
+         choice("--partition", partition_, partitions, "How processes are spread over ranks"),
+         flag("--ignore-windows", options_.ignore_windows, "Schedule as if every window were zero"),
+         option("--horizon", options_.horizon, "Fixed optimism: how far past GVT to run (default: adaptive)"),
+         option("--memory-limit", options_.memory_limit, "Per rank, such as 64MiB (default: half its share)")
+             ->transform(CLI::AsSizeValue{true})});
+  }
+
+  /// The options that the flags ask for, with the model's lookahead.
+  lookback::options<Time> options(Time lookahead = {}) const {
+    lookback::options<Time> given = options_;
+    given.lookahead = lookahead;
+    if (partition_ == "cyclic") given.partition = partition::cyclic();
+    if (sequential_) given.protocol = protocol::sequential;
+    return given;
+  }
+
+  Time end() const { return end_; }
+  const std::string& partition_name() const { return partition_; }
+
+  void add_to_report(const statistics& totals) {
+    nlohmann::ordered_json causes = nlohmann::ordered_json::object();
+    for (const rollback_cause& cause : totals.rollback_causes)
+      causes[detail::concat(cause.process)] = cause.rollbacks;
+    report().update(
+        {{"digest", hex_digits(totals.digest)},
+         {"events_committed", totals.events_committed},
+         {"run_seconds", totals.run_seconds},
+         {"events_per_second", static_cast<std::uint64_t>(static_cast<double>(totals.events_committed) /
+                                                          std::max(totals.run_seconds, 1e-9))},
+         {"stragglers", totals.stragglers},
+         {"stragglers_absorbed", totals.stragglers_absorbed},
+         {"events_undone", totals.events_undone},
+         {"events_replayed", totals.events_replayed},
+         {"anti_messages", totals.anti_messages},
+         {"rollbacks_by_cause", causes},
+         {"rounds", totals.rounds},
+         {"protocol_switches", totals.protocol_switches}});
+  }
+
+ protected:
+  /// Set by a flag that overrides `--protocol`.
+  bool& forces_sequential() { return sequential_; }
+
+ private:
+  lookback::options<Time> options_;
+  Time end_;
+  std::string partition_;
+  bool sequential_ = false;
+};
+
+}  // namespace lookback

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <istream>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lookback/support/error.hpp"
+
+namespace lookback {
+
+/// Reads the lines of a text file, with any line ending and with or without a byte order mark, and words
+/// errors so that they name the line.
+class line_reader {
+ public:
+  line_reader(std::istream& in, std::string name) : in_{&in}, name_{std::move(name)} {
+    if (!in) detail::fail("cannot open ", name_);
+  }
+
+  /// Moves to the next line. False at the end.
+  bool next() {
+    if (rest_ == std::string::npos) {
+      if (!std::getline(*in_, text_)) return in_->bad() ? refuse("the file cannot be read") : false;
+      rest_ = number_ == 0 && text_.starts_with("\xEF\xBB\xBF") ? 3 : 0;
+    }
+    ++number_;
+    const std::size_t end = text_.find('\r', rest_);
+    line_ = std::string_view{text_}.substr(rest_, end - rest_);
+    rest_ = end == std::string::npos || end + 1 == text_.size() ? std::string::npos : end + 1;
+    if (line_.find('\0') != std::string::npos)
+      refuse("this is not plain text: unpack it, or save it as UTF-8");
+    return true;
+  }
+
+  std::string_view line() const { return line_; }
+  std::size_t number() const { return number_; }
+  const std::string& name() const { return name_; }
+
+  /// Throws an error about the present line, or about an earlier one.
+  [[noreturn]] bool refuse(const std::string& reason) const { refuse_at(number_, reason); }
+  [[noreturn]] void refuse_at(std::size_t line, const std::string& reason) const {
+    detail::fail(name_, ", line ", line, ": ", reason);
+  }
+
+  /// Appends the parts of `text` between runs of blanks.
+  template <class Word>
+  static void split(std::string_view text, std::vector<Word>& words) {
+    const auto blank = [&](std::size_t at) { return text[at] == ' ' || text[at] == '\t'; };
+    for (std::size_t end = 0; end < text.size(); ++end) {
+      const std::size_t begin = end;
+      while (end < text.size() && !blank(end)) ++end;
+      if (end > begin) words.emplace_back(text.substr(begin, end - begin));
+    }
+  }
+
+ private:
+  std::istream* in_;
+  std::string name_;
+  std::string text_;
+  std::string_view line_;
+  std::size_t rest_ = std::string::npos;
+  std::size_t number_ = 0;
+};
+
+}  // namespace lookback

@@ -1,0 +1,39 @@
+// A sound model, into which each value of MISTAKE puts one mistake. The comment there is the message
+// expected.
+
+#include <lookback/lookback.hpp>
+#include <memory>
+
+struct job {
+#if MISTAKE == 1  // an event that is not trivially copyable needs a default constructor and serialize
+  std::string name;
+#endif
+};
+
+struct station {
+#if MISTAKE == 2  // a process must be copyable and assignable
+  std::unique_ptr<int> owned;
+#elif MISTAKE == 3  // window must be const
+  double window(const job&) { return 1; }
+#elif MISTAKE == 4  // write both std::optional<wakeup<Time>> next_wakeup() const and void wake
+  void wake(auto&) {}
+#elif MISTAKE == 5  // start needs the context
+  void start() {}
+#endif
+
+#if MISTAKE == 6  // no process handles an event type
+  void handle(const job&) {}
+#elif MISTAKE == 7  // a sent event's type is not listed
+  void handle(const job&, auto& ctx) { ctx.send(ctx.self(), 1, 3.5); }
+#elif MISTAKE == 8  // to emit, name the record type
+  void handle(const job&, auto& ctx) { ctx.emit(1); }
+#else
+  static void handle(const job& /*got*/, auto& /*ctx*/) {}
+#endif
+};
+
+void run(const lookback::communicator& world) {
+  lookback::simulation<station, job> sim{world};
+  sim.add(1, [](std::size_t) { return station{}; });
+  sim.run_until(1);
+}

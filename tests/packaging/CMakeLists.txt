@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.21)
+project(consumer LANGUAGES CXX)
+
+if(LOOKBACK_URL)
+  include(FetchContent)
+  FetchContent_Declare(lookback GIT_REPOSITORY ${LOOKBACK_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(lookback)
+else()
+  add_subdirectory(${LOOKBACK_FOLDER} lookback)
+endif()
+add_executable(consumer main.cpp second_unit.cpp)
+target_link_libraries(consumer PRIVATE lookback::lookback)

@@ -1,0 +1,63 @@
+import csv
+import json
+
+from support import BUILD, PROTOCOLS, Case, command
+
+PHOLD, QUEUEING, EPIDEMIC = (f"examples/{name}" for name in ("phold", "queueing", "epidemic"))
+
+
+class Phold(Case):
+    def test_one_digest_on_any_rank_count(self):
+        for flags in ("--lps 64 --end 20", "--lps 3 --start-events 200 --lookahead 0 --window 0.1 --end 5"):
+            expected = self.report(0, PHOLD, flags + " --check")["digest"]
+            for ranks, protocol in zip((1, 2, 3, 5, 2, 3), ("optimistic", "conservative", "auto", "optimistic", "optimistic", "sequential")):
+                self.assertEqual(self.report(ranks, PHOLD, f"{flags} --protocol {protocol} --partition cyclic")["digest"], expected)
+            self.assertNotEqual(self.report(0, PHOLD, flags + " --seed 2")["digest"], expected)
+
+    def test_rollbacks_happen_and_are_traced(self):
+        report = self.report(2, PHOLD, "--lps 16 --start-events 64 --lookahead 0 --end 50 --protocol optimistic --horizon 1 --trace t.json")
+        self.assertGreater(min(report["events_undone"], len(report["rollbacks_by_cause"])), 0)
+        self.assertIn("rollback", {entry["name"] for entry in json.loads((self.folder / "t.json").read_text())})
+
+    def test_summary_and_help(self):
+        summary = self.succeed(command(2, PHOLD, "--end 5"))
+        for label in ("events per second", "stragglers absorbed", "events undone", "digest"):
+            self.assertEqual(summary.count(label), 1)
+        self.assertEqual(self.succeed(command(2, PHOLD, "--help")).count("--start-events"), 1)
+
+    def test_bad_input(self):
+        for flags, reason in (("--nonsense", "--nonsense"), ("--lps -1", "-1 is not between"), ("--remote nan", "nan is not a number"),
+                              ("--window -1", "the window -1"), ("--end -1", "the end -1"), ("--protocol fast", "fast not in"),
+                              ("--memory-limit 1KiB", "memory limit is 1024 bytes"), ("--resume nowhere", "no checkpoint in nowhere"),
+                              ("--checkpoint-every 5", "needs --checkpoint"), ("--trace no/t.json", "cannot write the trace")):
+            self.refuse(0, PHOLD, flags, reason)
+        self.refuse(3, PHOLD, "--memory-limit 1KiB", "memory limit is 1024 bytes")
+        self.refuse(1, PHOLD, f"--seed 1 : -n 1 {BUILD / PHOLD} --seed 2", "ranks disagree on the command line")
+
+
+class Queueing(Case):
+    def test_utilization_is_exact_within_sampling_error_and_the_same_everywhere(self):
+        flags = "--stations 16 --jobs 2 --end 10000"
+        expected = self.report(0, QUEUEING, flags)
+        self.assertAlmostEqual(expected["utilization"], 32 / 47, delta=0.01)
+        self.assertAlmostEqual(expected["mean_stay"], 47 / 16, delta=0.05)
+        for ranks, protocol in zip((2, 2, 3, 2), PROTOCOLS):
+            self.assertEqual(self.report(ranks, QUEUEING, f"{flags} --protocol {protocol} --partition cyclic")["utilization"], expected["utilization"])
+        self.assertEqual(self.report(0, QUEUEING, "--stations 8 --jobs 4 --end 500 --check")["check"], "passed")
+
+
+class Epidemic(Case):
+    def test_certain_infection_follows_distance_in_every_mode(self):
+        (self.folder / "path.csv").write_text("source,target\r\n70,5\r\n5,900\r\n900,8\r\n5,6\r\n")
+        for mode in ("ghost", "global-ghost", "hard-sync", "hard-sync-ghost-link"):
+            report = self.report(3, EPIDEMIC, f"--graph path.csv --infect 70 --transmission 1 --recovery 0 --steps 4 --mode {mode}")
+            self.assertEqual(report["infected_per_step"], [1, 1, 2, 1, 0])
+        self.refuse(2, EPIDEMIC, "--graph path.csv --infect 1", "no node 1 to infect")
+
+    def test_one_curve_on_any_rank_count(self):
+        flags = "--people 2000 --steps 30 --transmission 0.4"
+        expected = self.report(0, EPIDEMIC, flags)["infected_per_step"]
+        self.assertGreater(sum(expected), 100)
+        self.report(3, EPIDEMIC, f"{flags} --balance --csv curve.csv")
+        with open(self.folder / "curve.csv", encoding="utf-8") as curve:
+            self.assertEqual([int(row["new_infections"]) for row in csv.DictReader(curve)], expected)
