@@ -31,7 +31,8 @@ void build(auto& graph, shape of, work kind, std::uint64_t side) {
       graph.rank(), side * side, graph.ranks(),
       [&](std::uint64_t index) { graph.add(node_id{index}, kind == work::read ? index : 0); });
   graph.synchronize();
-  for (std::uint16_t k = 0; k < (of == shape::torus ? 4 : 8); ++k) {
+  const std::uint16_t degree = of == shape::torus ? 4 : 8;
+  for (std::uint16_t k = 0; k < degree; ++k) {
     graph.visit([&](node from) {
       graph.queue_link(from, node_id{neighbour(of, side, static_cast<std::uint64_t>(graph.id(from)), k)},
                        {lookback::layer{k}});

@@ -74,9 +74,10 @@ class process {
 
   void handle(const message& received, auto& ctx) {
     const std::uint64_t hash = memory_.absorb(ctx, received.token);
-    lookback::random_stream choice{hash};
-    const auto anyone = ctx.processes()[choice.below(model_->processes)];
-    ctx.send(choice.bernoulli(model_->remote) ? anyone : ctx.self(), delay(ctx), message{hash});
+    // One half of the hash decides whether the event leaves, and the other where it goes.
+    const bool leaves = static_cast<std::uint32_t>(hash) < model_->remote * 0x1p32;
+    const auto anyone = ctx.processes()[(hash >> 32) * ctx.processes().size() >> 32];
+    ctx.send(leaves ? anyone : ctx.self(), delay(ctx), message{hash});
   }
 
   double window(const message& /*received*/) const requires std::same_as<Memory, past_memory> {

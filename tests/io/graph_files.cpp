@@ -62,7 +62,9 @@ TEST_CASE("a malformed graph file is refused by line", "[io]") {
            {"2 1\n\n2\n1\n", true, "line 4: there are more than 2 vertex lines"},
            {"3 1\n2\n3\n\n", true, "listed at only one of its ends"},
            {"2 5\n2\n1\n", true, "promises 5 edges"}}) {
-    CHECK_ERROR(throw std::runtime_error{edges_in(content, metis)}, reason);
+    const std::string message = edges_in(content, metis);
+ CAPTURE(message);
+    CHECK(contains(message, reason));
   }
 }
 

@@ -55,7 +55,7 @@ bool contains(const std::string& text, const std::string& part);
 
 }  // namespace test
 
-#define CHECK_ERROR(statement, part) CHECK(test::error_naming([&] { statement; }, part) == part)
+#define CHECK_ERROR(statement, part) CHECK(test::error_naming([&] { statement; }, part) == (part))
 
 namespace test {
 

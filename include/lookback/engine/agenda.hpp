@@ -28,7 +28,7 @@ class agenda {
   explicit agenda(payloads<Model>& values) : values_{&values} {}
 
   std::size_t size() const { return queue_.size() + postponed_.size(); }
-  const entry* upcoming(std::size_t distance) const { return queue_.upcoming(distance); }
+  const entry* upcoming(std::ptrdiff_t distance) const { return queue_.upcoming(distance); }
 
   [[gnu::always_inline]] entry& push(const entry& pending) { return queue_.push(pending); }
 

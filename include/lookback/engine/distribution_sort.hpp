@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <span>
@@ -50,7 +51,7 @@ template <coordinated Entry>
 class distribution_sort {
  public:
   void operator()(std::span<handle<Entry>> items, int level = 0) {
-    if (items.size() <= crowd) return insert_all(items, items);
+    if (items.size() <= crowd) return sort_few(items);
     extent range;
     for (const auto& item : items) range.include(item.coordinate);
     if (range.least == range.greatest) return sort_ties(items, level);
@@ -77,7 +78,7 @@ class distribution_sort {
   }
 
  private:
-  static constexpr std::size_t crowd = 12;
+  static constexpr std::size_t crowd = 16;
 
   /// Insertion sort, which is linear on what is nearly sorted. The spans may be the same.
   static void insert_all(std::span<const handle<Entry>> from, std::span<handle<Entry>> to) {
@@ -87,6 +88,20 @@ class distribution_sort {
       for (; place > 0 && item < to[place - 1]; --place) to[place] = to[place - 1];
       to[place] = item;
     }
+  }
+
+  /// Places each item by counting those before it, which takes no branch that could be mispredicted.
+  static void sort_few(std::span<handle<Entry>> items) {
+    std::array<handle<Entry>, crowd> placed;
+    std::uint64_t taken = 0;
+    for (const auto& item : items) {
+      std::size_t place = 0;
+      for (const auto& other : items) place += other.coordinate < item.coordinate ? 1U : 0U;
+      place += static_cast<std::size_t>(std::countr_one(taken >> place));  // ties follow one another
+      taken |= std::uint64_t{1} << place;
+      placed[place] = item;
+    }
+    insert_all({placed.data(), items.size()}, items);
   }
 
   void sort_ties(std::span<handle<Entry>> items, int level) {

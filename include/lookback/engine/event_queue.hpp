@@ -21,6 +21,10 @@ namespace lookback::detail {
 template <coordinated Entry>
 class event_queue {
  public:
+  event_queue() = default;
+  event_queue(const event_queue&) = delete;
+  event_queue& operator=(const event_queue&) = delete;
+
   std::size_t size() const { return size_; }
 
   /// Returns the stored copy, in which what does not bear on the order may be changed at once.
@@ -35,8 +39,8 @@ class event_queue {
 
   /// The least entry, or null. It stays valid across `pop` and `push`, until the next `top`.
   const Entry* top() {
-    if (late_.empty() && next_ != run_.size()) [[likely]] {
-      return run_[next_].entry;
+    if (next_ < plain_end_) [[likely]] {
+      return next_->entry;
     }
     return top_otherwise();
   }
@@ -44,17 +48,16 @@ class event_queue {
   /// Removes the entry that `top` has just returned.
   void pop() {
     --size_;
-    if (!std::exchange(top_is_late_, false)) [[likely]] {
+    if (!top_is_late_) [[likely]] {
       ++next_;
-      return;
+    } else {
+      pop_late();
     }
-    std::pop_heap(late_.begin(), late_.end(), std::greater<>{});
-    late_.pop_back();
   }
 
   /// An entry that will probably be the top after `distance` pops, or null: a hint for prefetching.
-  const Entry* upcoming(std::size_t distance) const {
-    return next_ + distance < run_.size() ? run_[next_ + distance].entry : nullptr;
+  const Entry* upcoming(std::ptrdiff_t distance) const {
+    return distance < end_ - next_ ? next_[distance].entry : nullptr;
   }
 
   /// The least of `bound` and all keys. With windows this need not be the key of the top.
@@ -67,8 +70,7 @@ class event_queue {
         if (entry != nullptr && entry->time <= bound.time) bound = std::min(bound, entry->key());
       };
       for (const auto& late : late_) lower(late.entry);
-      for (auto at = next_; at < run_.size() && run_[at].entry->vlt() <= bound.time; ++at)
-        lower(run_[at].entry);
+      for (auto at = next_; at != end_ && at->entry->vlt() <= bound.time; ++at) lower(at->entry);
       for_each_bucket([&](const bucket& closed) { lower(closed.least); });
       return bound;
     }
@@ -96,6 +98,7 @@ class event_queue {
 
  private:
   static constexpr std::size_t most_rungs = 16;
+  static constexpr std::ptrdiff_t near = 24;
   static constexpr int most_bucket_bits = 9;
 
   struct bucket {
@@ -133,19 +136,35 @@ class event_queue {
 
   [[gnu::noinline]] Entry& push_late(std::uint64_t at, const Entry& entry) {
     Entry& filed = chunks_.append(open_, entry);
-    late_.push_back({at, &filed});
-    std::push_heap(late_.begin(), late_.end(), std::greater<>{});
-    ++late_pushes_;
+    const handle<Entry> made{at, &filed};
+    // Near the front of the run, it is cheapest to move the entries before it into the room of a popped one.
+    const bool fits = ++late_pushes_ <= 64 && next_ != run_.data() && (end_ - next_ <= near || at < next_[near].coordinate);
+    if (fits) {
+      handle<Entry>* place = --next_;
+      for (; place + 1 != end_ && place[1] < made; ++place) place[0] = place[1];
+      *place = made;
+    } else {
+      late_.push_back(made);
+      std::push_heap(late_.begin(), late_.end(), std::greater<>{});
+      plain_end_ = run_.data();
+    }
     return filed;
+  }
+
+  [[gnu::noinline]] void pop_late() {
+    std::pop_heap(late_.begin(), late_.end(), std::greater<>{});
+    late_.pop_back();
+    top_is_late_ = false;
+    if (late_.empty()) plain_end_ = end_;
   }
 
   [[gnu::noinline]] const Entry* top_otherwise() {
     top_is_late_ = false;
     if (size_ == 0) return nullptr;
-    const std::size_t left = run_.size() - next_;
+    const std::size_t left = static_cast<std::size_t>(end_ - next_);
     if (late_.empty()) {
       open(take_next_bucket());
-    } else if (left == 0 || late_.front() < run_[next_]) {
+    } else if (left == 0 || late_.front() < *next_) {
       // When the heap does most of the work, the open bucket was too wide. Refiling is paid for by the
       // pushes.
       if (late_.size() <= 32 + left && late_pushes_ <= 64 + 4 * (left + late_.size())) {
@@ -156,17 +175,17 @@ class event_queue {
       close_into([&](const Entry& entry) { file(all, entry); });
       open(all);
     }
-    return run_[next_].entry;
+    return next_->entry;
   }
 
   /// Empties the open bucket into `keep`.
   void close_into(auto&& keep) {
     for_each_open(keep);
     chunks_.clear(open_);
-    run_.clear();
+    next_ = end_ = plain_end_ = run_.data();
     late_.clear();
     top_is_late_ = false;
-    next_ = late_pushes_ = open_limit_ = 0;
+    late_pushes_ = open_limit_ = 0;
   }
 
   bucket take_next_bucket() {
@@ -179,16 +198,17 @@ class event_queue {
   }
 
   void open(bucket earliest) {
-    const std::size_t large = std::clamp<std::size_t>(size_ / 8, 24, 2048);
+    const std::size_t large = std::clamp<std::size_t>(size_ / 8, 24, 4096);
     while (earliest.entries.size > large && cut(earliest)) earliest = take_next_bucket();
     chunks_.clear(open_);
     open_ = earliest.entries;
-    run_.resize(open_.size);
-    handle<Entry>* place = run_.data();
+    if (run_.size() < open_.size) run_.resize(open_.size);
+    handle<Entry>* place = next_ = run_.data();
     chunks_.for_each(open_, [&](const Entry& entry) { *place++ = {entry.coordinate(), &entry}; });
-    sort_(run_);
-    open_limit_ = run_.back().coordinate;
-    next_ = late_pushes_ = 0;
+    end_ = plain_end_ = place;
+    sort_({next_, end_});
+    open_limit_ = end_[-1].coordinate;
+    late_pushes_ = 0;
   }
 
   /// Spreads a bucket over a new rung, unless all its entries tie or the ladder is at its height.
@@ -211,7 +231,7 @@ class event_queue {
   }
 
   void for_each_open(auto&& visit) {
-    for (auto at = next_; at < run_.size(); ++at) visit(*run_[at].entry);
+    for (auto at = next_; at != end_; ++at) visit(*at->entry);
     for (const auto& late : late_) visit(*late.entry);
   }
 
@@ -230,7 +250,9 @@ class event_queue {
   typename chunk_lists<Entry>::list open_;  // holds the entries of both `run_` and `late_`
   std::uint64_t open_limit_ = 0;
   std::vector<handle<Entry>> run_;
-  std::size_t next_ = 0;
+  handle<Entry>* next_ = nullptr;
+  handle<Entry>* end_ = nullptr;
+  handle<Entry>* plain_end_ = nullptr;  // `end_`, unless `late_` must be looked at too
   std::vector<handle<Entry>> late_;
   std::size_t late_pushes_ = 0;
   bool top_is_late_ = false;

@@ -218,7 +218,7 @@ class kernel {
   }
 
  private:
-  static constexpr std::size_t prefetch_distance = 12;
+  static constexpr std::ptrdiff_t prefetch_distance = 12;
   static constexpr std::size_t most_undelivered = 64;
 
   static bool armed_for(const alarm<time>& set, const std::optional<wakeup<time>>& due) {

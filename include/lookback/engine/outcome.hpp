@@ -15,7 +15,7 @@ namespace lookback::detail {
 template <class T>
 bool same_value(const T& left, const T& right) {
   if constexpr (std::equality_comparable<T>) {
-    return left == right || !(left == left);  // NOLINT(misc-redundant-expression): it may hold a NaN
+    return left == right || !(left == left);  // it may hold a NaN
   } else {
     return image_of(left) == image_of(right);
   }

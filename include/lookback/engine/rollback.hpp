@@ -90,7 +90,7 @@ class rollback {
     history_entry<Model>& entry = log_.append();
     entry.handled = next;
     entry.first_send = rank_->out.sends.end();
-    link(receiver, index, entry);
+    link(receiver, index, entry, next);
     if constexpr (Model::emits) rank_->out.origin = index;
   }
 
@@ -165,7 +165,7 @@ class rollback {
       if (doomed(entry.handled)) {
         undo(owner, self, chain_[affected], anti != nullptr && entry.handled.same_send(*anti));
       } else {
-        link(owner, chain_[affected], entry);
+        link(owner, chain_[affected], entry, entry.handled);
         replay(owner.state, self, entry.handled);
       }
     }
@@ -225,14 +225,13 @@ class rollback {
 
   /// Makes an entry the newest of its process, whose state it saves.
   template <class Process>
-  [[gnu::always_inline]] void link(resident<Model, Process>& owner, std::uint64_t index,
-                                   history_entry<Model>& entry) {
+  [[gnu::always_inline]] void link(resident<Model, Process>& owner, std::uint64_t index, history_entry<Model>& entry, const event_type& handled) {
     entry.before = owner.past;
     saver<Process>().save(owner, entry);
     owner.past.last = index;
-    owner.past.latest = std::max(owner.past.latest, entry.handled.time);
+    owner.past.latest = std::max(owner.past.latest, handled.time);
     if constexpr (Model::windowed) {
-      const key<time> reach = entry.handled.vlt_key();
+      const key<time> reach = handled.vlt_key();
       if (entry.before.last < log_.begin() || reach > owner.past.reach) owner.past.reach = reach;
     }
   }

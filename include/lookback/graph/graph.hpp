@@ -175,9 +175,9 @@ class graph {
 
   /// Collective: as `synchronize`, but of this rank's distant copies refreshes only these.
   std::uint64_t synchronize(const std::vector<node>& only) {
-    std::unordered_set<node_id> ids;
-    for (const node each : only) ids.insert(id(each));
-    return synchronize_only(std::move(ids));
+    std::optional<std::unordered_set<node_id>> ids{std::in_place};
+    for (const node each : only) ids->insert(id(each));
+    return synchronize_only(ids);
   }
 
   /// Collective: combines `value_of(value)` or `value_of(id, value)` over all nodes. For one result on any
@@ -200,7 +200,7 @@ class graph {
         }
       }
     });
-    const auto join = [&](detail::bytes low, detail::bytes high) {
+    const auto join = [&](const detail::bytes& low, const detail::bytes& high) {
       if (low.empty() || high.empty()) return low.empty() ? high : low;
       return detail::to_bytes<Result>(
           combine(detail::reader{low}.read<Result>(), detail::reader{high}.read<Result>()));

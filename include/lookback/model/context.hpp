@@ -23,7 +23,7 @@ concept handles = requires(Process& process, const Event& event, context<Model>&
 template <time_type Time>
 struct occasion {
   detail::key<Time> key;
-  std::uint64_t identity;
+  std::uint64_t essence;
   process_id self;
   process_id sender;
   Time lookback_time;
@@ -74,7 +74,7 @@ class context {
 
   /// Sends an event that happens `delay` after `now()`. The delay may be zero.
   template <class Event>
-  void send(process_id to, auto delay, Event&& event, priority order = {}) {
+  [[gnu::always_inline]] void send(process_id to, auto delay, Event&& event, priority order = {}) {
     const time span = detail::checked_time<time>(delay, "delay");
     if constexpr (std::integral<time>) {
       if (span >= forever<time> - now()) {
@@ -86,7 +86,7 @@ class context {
 
   /// Sends an event that happens at the time `when`, which may be `now()`.
   template <class Event>
-  void send_at(process_id to, auto when, Event&& event, priority order = {}) {
+  [[gnu::always_inline]] void send_at(process_id to, auto when, Event&& event, priority order = {}) {
     const time at = detail::checked_time<time>(when, "time");
     if (at < now()) detail::fail("an event is sent to the past time ", at, ": send at now() or later");
     post(to, at, std::forward<Event>(event), order);
@@ -177,8 +177,8 @@ class context {
 
   detail::effects<Model>* effects_;
   detail::occasion<time> occasion_;
-  random_stream random_{occasion_.identity};
-  std::uint64_t next_id_ = occasion_.identity >> 1;  // leaves room to count up, so sends keep their order
+  random_stream random_{occasion_.essence};
+  std::uint64_t next_id_ = mix(occasion_.essence) >> 1;  // leaves room to count up, so sends keep their order
 };
 
 }  // namespace lookback

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <tuple>
 #include <type_traits>
@@ -74,10 +75,17 @@ struct basic_event {
 template <class Model>
 using event = basic_event<typename Model::time, Model::payload_bytes, Model::windowed>;
 
-/// The hash from which an event's random numbers and the ids of its sends derive.
+/// The word from which all of an event's hashes derive: its identity, and in parallel its random numbers.
+template <time_type Time>
+inline std::uint64_t essence(std::uint64_t id, Time time, process_id process) {
+  const auto bits = std::bit_cast<std::conditional_t<sizeof(Time) == 8, std::uint64_t, std::uint32_t>>(time);
+  return id + static_cast<std::uint64_t>(process) * 0xaf251af3b0f025b5 + bits * 0xd1342543de82ef95;
+}
+
+/// The hash that stands for an event in the digest, and from which the ids of its sends count up.
 template <time_type Time>
 inline std::uint64_t identity(std::uint64_t id, Time time, process_id process) {
-  return mix(id + static_cast<std::uint64_t>(process) * golden_gamma, ordered_bits(time));
+  return mix(essence(id, time, process));
 }
 
 }  // namespace lookback::detail

@@ -47,12 +47,12 @@ template <class Model, class Process>
 [[gnu::always_inline]] inline std::uint64_t invoke_handler(Process& process, process_id self,
                                                            const event<Model>& next, effects<Model>& out) {
   using time = typename Model::time;
-  const std::uint64_t hash = identity(next.id, next.time, self);
+  const std::uint64_t hash = essence(next.id, next.time, self);
   if constexpr (has_wakeups<Process>) {
     if (next.event_type == Model::wakeup_type) {
       context<Model> ctx{out, {next.key(), hash, self, self, from_bytes<time>(next.payload.data())}};
       process.wake(ctx);
-      return hash;
+      return mix(hash);
     }
   }
   payloads<Model>::visit(next, [&]<class Value>(const Value& value) {
@@ -62,7 +62,7 @@ template <class Model, class Process>
       process.handle(value, ctx);
     }
   });
-  return hash;
+  return mix(hash);
 }
 
 /// A process's next wake-up, with `as_of` no later than its time.

@@ -48,7 +48,7 @@ inline bool on_any_rank(endpoint& network, bool condition) {
 
 /// The bytes of the lowest rank that has any.
 inline bytes first_bytes(endpoint& network, bytes own) {
-  return all_reduce(network, std::move(own), [](bytes low, bytes high) { return low.empty() ? high : low; });
+  return all_reduce(network, std::move(own), [](const bytes& low, const bytes& high) { return low.empty() ? high : low; });
 }
 
 /// The text of the lowest rank that has any.
@@ -102,7 +102,7 @@ struct parcel {
 
 /// Delivers every rank's messages, given by destination, and returns those for this rank, by sender. Nobody
 /// need know who will write to them, and a rank talks only to those that it has messages for.
-inline std::vector<parcel> exchange(endpoint& network, std::map<int, bytes> outgoing) {
+inline std::vector<parcel> exchange(endpoint& network, std::map<int, bytes>&& outgoing) {
   const channel stream = network.next_exchange_channel();
   std::vector<parcel> incoming;
   std::int64_t sent = 0;
