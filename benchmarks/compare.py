@@ -142,7 +142,9 @@ def windows_suite():
 def models_suite():
     """Variants of PHOLD at zero lookahead, against the plain one."""
     cases = {"plain": "", "4 process and 6 event types": "--model mixed", "64-byte string": "--model string",
-             "64 KiB states": "--model large-state", "a CSV row per event": "--model output",
+             "64 KiB states": "--model large-state",
+             "64 KiB states, 128 processes": "--model large-state --lps 128 --start-events 128",
+             "a CSV row per event": "--model output",
              "half of all events to one process": "--hotspot 0.67", "fan-out of 1,000": "--fan-out 1000",
              **{f"{name} delays": f"--delays {name}" for name in DELAYS[1:]},
              "1 microsecond handlers": "--work-ns 1000 --end 20", "10 microsecond handlers": "--work-ns 10000 --end 4"}

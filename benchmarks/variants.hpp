@@ -4,7 +4,6 @@
 #include <chrono>
 #include <lookback/simulation.hpp>
 #include <string>
-#include <vector>
 
 #include "delays.hpp"
 
@@ -46,7 +45,7 @@ struct core {
   const parameters* model;
   std::uint64_t hash = 0;
 
-  void pass_on(auto& ctx, auto&& event) const {
+  [[gnu::always_inline]] void pass_on(auto& ctx, auto&& event) const {
     lookback::random_stream choice{hash};
     const auto self = static_cast<std::uint32_t>(ctx.self());
     const std::uint32_t other = model->reach == 0 ? choice.below(model->processes)
@@ -91,15 +90,16 @@ struct plain : core {
   }
 };
 
-/// One of four process types, each of which handles six event types that come in random order.
+/// One of four process types, each of which handles six event types. All come in random order.
 template <int Type>
 struct mixed : core {
-  void handle(const auto& got, auto& ctx) {
+  template <int Event>
+  void handle(const token<Event>& got, auto& ctx) {
     hash = lookback::mix(hash + Type, got.value);
-    if (hash % 1024 == 0) return pass_on(ctx, bulk{hash});
-    boost::mp11::mp_with_index<5>((hash >> 32) % 5,
-                                  [&](auto type) { pass_on(ctx, token<decltype(type)::value>{hash}); });
+    hash % 1024 == 0 ? pass_on(ctx, bulk{hash}) : pass_on(ctx, token<(Event + 1) % 5>{hash});
   }
+
+  void handle(const bulk& got, auto& ctx) { handle(token<0>{got.value}, ctx); }
 };
 
 struct wordy : core {
@@ -116,7 +116,7 @@ struct wordy : core {
 };
 
 struct large : core {
-  std::vector<std::uint64_t> table = std::vector<std::uint64_t>(8192);
+  std::array<std::uint64_t, 8192> table{};
 
   void handle(const token<0>& got, auto& ctx) {
     hash = lookback::mix(hash, got.value);

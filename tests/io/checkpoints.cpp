@@ -232,7 +232,8 @@ TEST_CASE_METHOD(saved_run, "a full disk or an unwritable folder leaves the last
 
 // Never regenerate a fixture: every later version must open it as it is.
 TEST_CASE("the stored checkpoint of format 1 still opens", "[checkpoints]") {
-  const shape model{4};
+  shape model{4};
+  model.wakeups = true;
   const result expected = without_output(reference(model));
   on_ranks(3, [&](const communicator& world) {
     instance run{world, model, {}};

@@ -63,7 +63,7 @@ TEST_CASE("a malformed graph file is refused by line", "[io]") {
            {"3 1\n2\n3\n\n", true, "listed at only one of its ends"},
            {"2 5\n2\n1\n", true, "promises 5 edges"}}) {
     const std::string message = edges_in(content, metis);
- CAPTURE(message);
+    CAPTURE(message);
     CHECK(contains(message, reason));
   }
 }

@@ -7,6 +7,7 @@
 
 #include "lookback/engine/event_queue.hpp"
 #include "lookback/model/payloads.hpp"
+#include "lookback/support/ring.hpp"
 
 namespace lookback::detail {
 
@@ -16,6 +17,8 @@ struct limits {
   key<Time> safe;  ///< an event whose VLT is before this cannot be violated
   Time horizon;    ///< an unsafe event runs only if its time is before this
   key<Time> cap;   ///< no event from this key on runs, however early its VLT
+  Time ready =
+      long_ago<Time>;  ///< events whose VLT is before this depend on nothing pending, and run in any order
 };
 
 /// A rank's pending events and anti-messages, taken in order of VLT.
@@ -27,18 +30,23 @@ class agenda {
  public:
   explicit agenda(payloads<Model>& values) : values_{&values} {}
 
-  std::size_t size() const { return queue_.size() + postponed_.size(); }
+  std::size_t size() const { return queue_.size() + postponed_.size() + ready_.size(); }
   const entry* upcoming(std::ptrdiff_t distance) const { return queue_.upcoming(distance); }
 
-  [[gnu::always_inline]] entry& push(const entry& pending) { return queue_.push(pending); }
+  [[gnu::always_inline]] entry& push(const entry& pending) {
+    if (Model::windowed && pending.vlt() < limits_.ready && pending.time < limits_.cap.time)
+      return ready_.append() = pending;
+    return queue_.push(pending);
+  }
 
   /// Whether an entry comes before any event at the given time.
-  bool has_entry_before(time bound) {
+  [[gnu::always_inline]] bool has_entry_before(time bound) {
     const entry* next = queue_.top();
     return next != nullptr && next->time < bound;
   }
 
   void set_limits(const limits<time>& next) {
+    if (next.ready < limits_.ready || next.cap < limits_.cap) queue_the_ready();
     limits_ = next;
     free_before_ = std::min(next.cap.time, std::max(next.safe.time, next.horizon));
     for (; !postponed_.empty() && postponed_.front().key() < next.cap; postponed_.pop_back()) {
@@ -51,6 +59,11 @@ class agenda {
 
   /// Removes the next event that the limits allow, if any. It stays valid until the next call that reads.
   [[gnu::always_inline]] const entry* take() {
+    if (Model::windowed && !ready_.empty()) {
+      taken_ = ready_[ready_.begin()];
+      ready_.drop_before(ready_.begin() + 1);
+      return &taken_;
+    }
     while (const entry* next = queue_.top()) {
       if (next->time >= free_before_) {
         if (next->vlt_key() >= limits_.safe && next->time >= limits_.horizon) break;
@@ -75,10 +88,13 @@ class agenda {
   }
 
   key<time> least_key() {
+    queue_the_ready();
+
     return queue_.least_key(postponed_.empty() ? key<time>::none() : postponed_[0].key());
   }
 
   void for_each(auto&& visit) {
+    queue_the_ready();
     queue_.for_each(visit);
     for (const entry& pending : postponed_) visit(pending);
   }
@@ -112,6 +128,10 @@ class agenda {
  private:
   static bool later(const entry& left, const entry& right) { return left.key() > right.key(); }
 
+  void queue_the_ready() {
+    for (; !ready_.empty(); ready_.drop_before(ready_.begin() + 1)) queue_.push(ready_[ready_.begin()]);
+  }
+
   /// Moves a capped event out of the way, unless all that follow it are capped too.
   [[gnu::noinline]] bool postpone(const entry& next) {
     if (next.vlt_key() >= limits_.cap) return false;
@@ -124,6 +144,8 @@ class agenda {
   payloads<Model>* values_;
   event_queue<entry> queue_;
   std::vector<entry> postponed_;  // a heap by key
+  ring<entry> ready_;
+  entry taken_{};
   limits<time> limits_{};
   time free_before_{};
   std::ptrdiff_t garbage_ = 0;

@@ -27,7 +27,7 @@ class chunk_lists {
     std::size_t size = 0;
   };
 
-  Entry& append(list& to, const Entry& entry) {
+  [[gnu::always_inline]] Entry& append(list& to, const Entry& entry) {
     const std::size_t place = to.size++ % chunk_size;
     if (place == 0) {
       if (free_ == nullptr) [[unlikely]] {

@@ -89,8 +89,7 @@ class engine {
     ++status.injected;
     const event<Model> made = rank.out.sends[rank.out.sends.begin()];
     injections_ = mix(injections_, identity(made.id, made.time, to));
-    const bool here = rank.processes.with_group(
-        made, [&](auto& group) { return group.where.slot(made.target) != placement::elsewhere; });
+    const bool here = rank.processes.placement_for(made).slot(made.target) != placement::elsewhere;
     if (here) return rank.template deliver<sends_are::final>();
     rank.out.discard_from({rank.out.sends.begin(), rank.out.records.size()});
   }
@@ -223,7 +222,7 @@ class engine {
     duration longest = choosing ? std::min(chooser_.slice(), longest_stretch) : longest_stretch;
     for (auto& each : observers) longest = std::min(longest, each->patience());
 
-    ballot<time> last = loop.run({in_use, stop, longest});
+    ballot<time> last = loop.run({in_use, stop, longest, choosing && in_use == protocol::optimistic});
     if (choosing) chooser_.observe(last.events, last.elapsed);
     if (last.headroom < 0 && !last.any_failure()) make_room(stop);
     if (in_use == protocol::optimistic && (last.headroom < 0 || last.failed_by(loop.gvt()))) {

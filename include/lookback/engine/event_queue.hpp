@@ -38,7 +38,7 @@ class event_queue {
   }
 
   /// The least entry, or null. It stays valid across `pop` and `push`, until the next `top`.
-  const Entry* top() {
+  [[gnu::always_inline]] const Entry* top() {
     if (next_ < plain_end_) [[likely]] {
       return next_->entry;
     }
@@ -98,8 +98,9 @@ class event_queue {
 
  private:
   static constexpr std::size_t most_rungs = 16;
+  static constexpr std::size_t narrowest = 24;
   static constexpr std::ptrdiff_t near = 24;
-  static constexpr int most_bucket_bits = 9;
+  static constexpr int most_bucket_bits = 10;
 
   struct bucket {
     typename chunk_lists<Entry>::list entries;
@@ -118,7 +119,7 @@ class event_queue {
     }
   };
 
-  bucket& bucket_for(std::uint64_t at) {
+  [[gnu::always_inline]] bucket& bucket_for(std::uint64_t at) {
     for (std::size_t level = depth_; level-- > 0;) {
       if (at <= rungs_[level].range.greatest) return rungs_[level].bucket_for(at);
     }
@@ -138,12 +139,14 @@ class event_queue {
     Entry& filed = chunks_.append(open_, entry);
     const handle<Entry> made{at, &filed};
     // Near the front of the run, it is cheapest to move the entries before it into the room of a popped one.
-    const bool fits = ++late_pushes_ <= 64 && next_ != run_.data() && (end_ - next_ <= near || at < next_[near].coordinate);
+    const bool fits = ++late_pushes_ <= 64 + 4 * static_cast<std::size_t>(end_ - run_.data()) &&
+                      next_ != run_.data() && (end_ - next_ <= near || at < next_[near].coordinate);
     if (fits) {
       handle<Entry>* place = --next_;
       for (; place + 1 != end_ && place[1] < made; ++place) place[0] = place[1];
       *place = made;
     } else {
+      ++heap_pushes_;
       late_.push_back(made);
       std::push_heap(late_.begin(), late_.end(), std::greater<>{});
       plain_end_ = run_.data();
@@ -198,7 +201,14 @@ class event_queue {
   }
 
   void open(bucket earliest) {
-    const std::size_t large = std::clamp<std::size_t>(size_ / 8, 24, 4096);
+    // Wide buckets are cheaper to cut and to sort, unless many entries then arrive inside them.
+    const auto sorted = static_cast<std::size_t>(end_ - run_.data());
+    if (std::exchange(heap_pushes_, 0) > sorted / 2) {
+      widest_ = std::max(narrowest, widest_ / 2);
+    } else if (late_pushes_ <= sorted / 2) {
+      widest_ = std::min<std::size_t>(widest_ + widest_ / 16, 4096);
+    }
+    const std::size_t large = std::clamp(size_ / 8, narrowest, widest_);
     while (earliest.entries.size > large && cut(earliest)) earliest = take_next_bucket();
     chunks_.clear(open_);
     open_ = earliest.entries;
@@ -217,8 +227,8 @@ class event_queue {
     chunks_.for_each(large.entries, [&](const Entry& entry) { range.include(entry.coordinate()); });
     if (range.least == range.greatest || depth_ == most_rungs) return false;
     rung& made = rungs_[depth_++];
-    const std::size_t wanted =
-        std::max(large.entries.size / 256, std::min(size_, large.entries.size * 8) / 64);
+    const std::size_t wanted = std::max(large.entries.size / 256, std::min(size_, large.entries.size * 8) /
+                                                                      std::min<std::size_t>(64, widest_));
     const int bits =
         std::clamp(static_cast<int>(std::bit_width(wanted)), depth_ == 1 ? 5 : 2, most_bucket_bits);
     made.range = range;
@@ -255,6 +265,8 @@ class event_queue {
   handle<Entry>* plain_end_ = nullptr;  // `end_`, unless `late_` must be looked at too
   std::vector<handle<Entry>> late_;
   std::size_t late_pushes_ = 0;
+  std::size_t heap_pushes_ = 0;
+  std::size_t widest_ = 4096;
   bool top_is_late_ = false;
 
   std::array<rung, most_rungs> rungs_;

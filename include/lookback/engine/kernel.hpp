@@ -74,6 +74,7 @@ class kernel {
       const event_type* next = pending.take();
       if (next == nullptr) break;
       processes.prefetch(pending.upcoming(prefetch_distance));
+      out.values.prefetch(pending.upcoming(prefetch_distance));
       if (next->anti) [[unlikely]] {
         const event_type anti = *next;
         if (!pending.annihilate(anti)) cancel(anti);
@@ -156,14 +157,15 @@ class kernel {
 
   /// Queues or mails an event or an anti-message, and takes over its reference to its payload.
   [[gnu::always_inline]] void route(event_type& sent) {
-    processes.with_group(sent, [&](auto& group) {
-      const std::uint32_t slot = group.where.slot(sent.target);
-      if (slot == placement::elsewhere) return mail.post(group.where.owner(sent.target), sent);
-      if constexpr (Model::template declares_windows<decltype(group.residents[slot].state)>) {
-        if (uses_windows_) sent.lookback = queueing_vlt<Model>(group.residents[slot].state, sent);
-      }
-      pending.push(sent).target = slot;
-    });
+    const placement& where = processes.placement_for(sent);
+    const std::uint32_t slot = where.slot(sent.target);
+    if (slot == placement::elsewhere) return mail.post(where.owner(sent.target), sent);
+    if constexpr (Model::any_declares_windows) {
+      if (uses_windows_)
+        sent.lookback = processes.with_group(
+            sent, [&](auto& group) { return queueing_vlt<Model>(group.residents[slot].state, sent); });
+    }
+    pending.push(sent).target = slot;
   }
 
   void receive() {
@@ -221,13 +223,14 @@ class kernel {
   static constexpr std::ptrdiff_t prefetch_distance = 12;
   static constexpr std::size_t most_undelivered = 64;
 
-  static bool armed_for(const alarm<time>& set, const std::optional<wakeup<time>>& due) {
+  [[gnu::always_inline]] static bool armed_for(const alarm<time>& set,
+                                               const std::optional<wakeup<time>>& due) {
     return set.serial == 0 ? !due : due == set.due;
   }
 
   template <class Process>
-  void arm(resident<Model, Process>& sleeper, process_id self, std::uint32_t slot,
-           const std::optional<wakeup<time>>& due) {
+  [[gnu::always_inline]] void arm(resident<Model, Process>& sleeper, process_id self, std::uint32_t slot,
+                                  const std::optional<wakeup<time>>& due) {
     alarm<time>& set = sleeper.alarm;
     if (armed_for(set, due)) return;
     if (std::exchange(set.serial, 0) != 0) pending.count_garbage(1);

@@ -86,23 +86,30 @@ class population {
     std::size_t type = 0;
     bytes_ = 0;
     for_each_group([&](auto& all) {
-      arrays_[type++] = {reinterpret_cast<const char*>(all.residents.data()), sizeof all.residents[0]};
+      arrays_[type++] = {reinterpret_cast<const char*>(all.residents.data()), sizeof all.residents[0],
+                         &all.where};
       bytes_ += all.residents.size() * sizeof all.residents[0];
     });
+  }
+
+  const placement& placement_for(const event<Model>& sent) const {
+    if constexpr (Model::process_types == 1) return std::get<0>(groups_).where;
+    return *std::get<const placement*>(arrays_[sent.process_type]);
   }
 
   std::size_t bytes() const { return bytes_; }
 
   void prefetch(const event<Model>* queued) const {
     if (queued == nullptr) return;
-    const auto [first, stride] = arrays_[Model::process_types == 1 ? 0 : queued->process_type];
+    const auto& [first, stride, where] = arrays_[Model::process_types == 1 ? 0 : queued->process_type];
     __builtin_prefetch(first + stride * queued->target);
     __builtin_prefetch(first + stride * (queued->target + 1) - 1);
   }
 
  private:
   typename Model::template per_process<group> groups_;
-  std::array<std::pair<const char*, std::size_t>, Model::process_types> arrays_{};
+  std::array<std::tuple<const char*, std::size_t, const placement*>, Model::process_types>
+      arrays_{};  // to spare a dispatch
   std::size_t bytes_ = 0;
 };
 

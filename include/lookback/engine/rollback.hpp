@@ -225,7 +225,8 @@ class rollback {
 
   /// Makes an entry the newest of its process, whose state it saves.
   template <class Process>
-  [[gnu::always_inline]] void link(resident<Model, Process>& owner, std::uint64_t index, history_entry<Model>& entry, const event_type& handled) {
+  [[gnu::always_inline]] void link(resident<Model, Process>& owner, std::uint64_t index,
+                                   history_entry<Model>& entry, const event_type& handled) {
     entry.before = owner.past;
     saver<Process>().save(owner, entry);
     owner.past.last = index;

@@ -28,6 +28,7 @@ class rounds {
     protocol in_use;
     time end;
     duration longest;
+    bool winds_down = false;  ///< lets GVT catch up before a pause, so that settling there undoes little
   };
 
   rounds(kernel<Model>& rank, std::size_t memory_limit)
@@ -45,6 +46,7 @@ class rounds {
   /// Collective: runs until the end or a pause, and returns the last ballot. Throws if a rank breaks down.
   ballot<time> run(const stretch& next) {
     plan_ = next;
+    earliest_pause_ = 0;
     rank_->clock.restart();
     began_ = rank_->clock.last_reading();
     output_bytes_to_pause_ = 2 * rank_->out.record_bytes() + std::min(output_batch_bytes, memory_limit_ / 8);
@@ -69,6 +71,7 @@ class rounds {
       }
       rank_->clock.charge(done == 0 ? activity::waiting : activity::communication);
     }
+    rank_->pending.set_limits({});
     rank_->network.finish_sends(channel::reduction);
     if (reduction_.result().broken) {
       rank_->drain();
@@ -97,6 +100,8 @@ class rounds {
   static constexpr std::size_t output_batch_bytes = std::size_t{1} << 20;
   static constexpr std::size_t least_allowance = std::size_t{1} << 20;
 
+  static constexpr std::uint64_t rounds_to_wind_down = 8;
+
   struct meters {
     duration overhead, handling, rollback;
     std::uint64_t committed, undone, sent_bytes;
@@ -105,6 +110,8 @@ class rounds {
 
   bool speculating() const { return plan_.in_use == protocol::optimistic; }
   throttle& pace() { return paces_[speculating() ? 1 : 0]; }
+
+  time reach() { return later_by(gvt().time, pace().template span<time>()); }
 
   /// One batch. A fault outside a handler ends this rank's work, but it keeps voting so that all hear of it.
   std::size_t step(std::size_t budget) {
@@ -137,7 +144,8 @@ class rounds {
                          std::min(key_type::before(plan_.end), rank_->failed.at)};
     if (plan_.in_use == protocol::sequential) return allowed;
     allowed.safe = gvt_.safe_bound(rank_->settings.lookahead);
-    const time ahead = later_by(gvt().time, pace().template span<time>());
+    if (!speculating()) allowed.ready = gvt().time;
+    const time ahead = reach();
     if (speculating() && pace().may_speculate(speculation_.past().entries())) {
       allowed.horizon = rank_->settings.horizon ? later_by(gvt().time, *rank_->settings.horizon) : ahead;
     }
@@ -203,7 +211,12 @@ class rounds {
     // After a certain failure, nothing may come between the ranks and its key.
     if (all.failed_by(gvt())) return true;
     if (all.any_failure() && !speculating()) return false;
-    return all.pause || all.headroom < 0 || gvt() >= key_type::before(plan_.end);
+    if (all.headroom < 0 || gvt() >= key_type::before(plan_.end)) return true;
+    if (all.pause && std::exchange(plan_.winds_down, false)) {
+      plan_.end = std::min(plan_.end, reach());
+      earliest_pause_ = completed_ + rounds_to_wind_down;
+    }
+    return all.pause && completed_ >= earliest_pause_;
   }
 
   /// Frees what is final, and sets the quota so that speculation stays a small part of the memory.
@@ -225,7 +238,9 @@ class rounds {
     if (clogged || headroom < memory_limit_ / 2) caution_.demand();
     at_cut_.bytes -= std::min(at_cut_.bytes, before - std::min(before, bytes()));
 
-    const double spendable = static_cast<double>(std::min(allowance, headroom / 4)) / 4;
+    // Small events do best while the history of a few rounds stays in the cache.
+    const double spendable =
+        static_cast<double>(std::min(event_bytes_ < 256 ? least_allowance : allowance, headroom / 4)) / 4;
     pace().adapt({all.overhead_ns, all.wasted_ns, event_ns_, spendable / std::max(event_bytes_, 16.0)});
   }
 
@@ -243,6 +258,7 @@ class rounds {
   std::size_t output_bytes_to_pause_ = 0;
   std::string breakdown_;
   std::uint64_t completed_ = 0;
+  std::uint64_t earliest_pause_ = 0;
   std::size_t since_cut_ = 0;
   meters at_cut_{};
   double event_ns_ = 0;

@@ -15,11 +15,13 @@
 namespace lookback::detail {
 
 /// An edge as it is stored at one of its ends.
-struct half_edge {
+struct [[gnu::packed]] half_edge {
   std::uint32_t other;
   float weight;
   lookback::layer layer;
-  bool erases;  ///< as a pending change: removes the edges to `other` in this layer
+
+  /// As a change, a negative weight removes the edges to `other` in this layer.
+  bool erases() const { return weight < 0; }
 };
 
 /// What a rank knows about a node, besides its value and edges.
@@ -85,13 +87,13 @@ class adjacency {
     for (const std::uint32_t slot : kept) {
       const std::size_t first = flat.size();
       for_each(slot, [&](const half_edge& each) {
-        flat.push_back({rename(each.other), each.weight, each.layer, false});
+        flat.push_back({rename(each.other), each.weight, each.layer});
       });
       rows.push_back({flat.data() + first, static_cast<std::uint32_t>(flat.size() - first), 0});
     }
     flat_ = std::move(flat);
     rows_ = std::move(rows);
-    log_ = std::deque<logged>{};
+    log_ = large_vector<logged>{};
     copies_.clear();
   }
 
@@ -105,7 +107,7 @@ class adjacency {
     std::uint32_t last_change = 0;  // 0 for none, `touched`, or else 2 + an index into the log
   };
 
-  struct logged {
+  struct [[gnu::packed]] logged {
     half_edge edge;
     std::uint32_t previous;
   };
@@ -143,11 +145,13 @@ class adjacency {
       bool erased = false;
       for (const sortable& pair = *at; at != sorting_.end() && at->id == pair.id && at->layer == pair.layer;
            ++at) {
-        erased = erased || at->edge.erases;
-        if (!at->edge.erases && (!erased || (erase_only_old_ && at->age != old))) folded_.push_back(at->edge);
+        erased = erased || at->edge.erases();
+        if (!at->edge.erases() && (!erased || (erase_only_old_ && at->age != old)))
+          folded_.push_back(at->edge);
       }
       if (std::ssize(folded_) > first + 1)
-        std::ranges::sort(folded_.begin() + first, folded_.end(), {}, &half_edge::weight);
+        std::ranges::sort(folded_.begin() + first, folded_.end(), {},
+                          [](const half_edge& each) { return +each.weight; });
     }
     return folded_;
   }
@@ -156,7 +160,7 @@ class adjacency {
   bool erase_only_old_;
   large_vector<row> rows_;
   large_vector<half_edge> flat_;
-  std::deque<logged> log_;
+  large_vector<logged> log_;
   std::deque<std::vector<half_edge>> copies_;
   std::vector<sortable> sorting_;
   std::vector<half_edge> folded_;

@@ -134,12 +134,24 @@ class messenger {
     }
   }
 
+  /// Collective: calls `run`, which sends, for every waiting item, and serves until all is done. Ranks go in
+  /// step, so that none buries another under messages.
+  void run_all(auto& waiting, auto&& run) {
+    const auto items = std::exchange(waiting, {});
+    std::size_t done = 0;
+    do {
+      for (const std::size_t end = std::min(items.size(), done + items_per_wave); done < end; ++done)
+        run(items[done]);
+    } while (quiesce([&] { return done < items.size() ? 1U : 0U; }) != 0);
+  }
+
   void quiesce() {
     quiesce([] { return 0U; });
   }
 
  private:
   static constexpr std::size_t batch_bytes = 3900;
+  static constexpr std::size_t items_per_wave = 4096;
 
   struct wave {
     std::uint64_t sent = 0;

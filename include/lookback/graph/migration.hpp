@@ -81,7 +81,7 @@ inline std::vector<int> owners_by_partitioner(endpoint& network, node_table& nod
     out.write(static_cast<std::uint32_t>(nodes.out.settled(slot).size()));
     for (const half_edge& each : nodes.out.settled(slot)) {
       out.write(nodes[each.other].id);
-      out.write(each.weight);
+      out.write(float{each.weight});
     }
   }
   std::vector<parcel> lists = exchange(network, std::move(listed));
@@ -173,8 +173,7 @@ void migrate(Part& part, const std::vector<int>& owners) {
         for (adjacency* edges : {&nodes.out, &nodes.in}) {
           for (auto left = in.read<std::size_t>(); left > 0; --left) {
             const auto each = in.read<moving_edge>();
-            edges->change(slot,
-                          {nodes.hold(each.other, each.owner), each.kind.weight, each.kind.layer, false});
+            edges->change(slot, {nodes.hold(each.other, each.owner), each.kind.weight, each.kind.layer});
           }
         }
       }

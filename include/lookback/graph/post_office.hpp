@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <deque>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -35,15 +34,12 @@ class post_office {
   /// Collective: calls `apply(slot, update)` for every update to a local node.
   void deliver(auto&& apply) {
     bytes payload;
-    for (std::size_t done = 1; !waiting_.empty(); waiting_.pop_front(), ++done) {
-      const auto& next = waiting_.front();
+    mail_->run_all(waiting_, [&](const posted<node_id>& next) {
       payload.clear();
       mail_->note_fault(attempt([&] { writer{payload}.write(next.update); }));
       shape_->route({.about = topic::post, .subject = next.to, .other = next.sender, .ticket = next.sequence},
                     payload);
-      if (done % 256 == 0) mail_->serve_all();
-    }
-    mail_->quiesce();
+    });
     mail_->note_fault(attempt([&] {
       std::ranges::sort(arrived_, [](const auto& left, const auto& right) {
         const auto order = std::tie(left.to, left.sender, left.sequence) <=>
@@ -66,7 +62,7 @@ class post_office {
 
   messenger* mail_;
   structure* shape_;
-  std::deque<posted<node_id>> waiting_;
+  std::vector<posted<node_id>> waiting_;
   std::vector<posted<std::uint32_t>> arrived_;
 };
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <functional>
 #include <optional>
 #include <utility>
@@ -68,15 +67,15 @@ class structure {
 
   /// Collective: carries out the waiting unlinks, then the links, then the removals.
   void apply_changes() {
-    run_all(unlinks_, [&](const waiting_link& each) { route(link_message(each, true)); });
-    run_all(links_, [&](const waiting_link& each) { route(link_message(each, false)); });
-    run_all(removals_, [&](node_id id) { route({.about = topic::remove, .subject = id}); });
+    mail_->run_all(unlinks_, [&](const waiting_link& each) { route(link_message(each, true)); });
+    mail_->run_all(links_, [&](const waiting_link& each) { route(link_message(each, false)); });
+    mail_->run_all(removals_, [&](node_id id) { route({.about = topic::remove, .subject = id}); });
   }
 
   /// Collective: takes the removed nodes out of the directory, once nothing can ask for them.
   void forget_removed() {
-    run_all(buried_,
-            [&](node_id id) { mail_->send(home_of(id), {.about = topic::withdraw, .subject = id}); });
+    mail_->run_all(buried_,
+                   [&](node_id id) { mail_->send(home_of(id), {.about = topic::withdraw, .subject = id}); });
   }
 
   /// Sends a message towards the owner of its subject.
@@ -128,17 +127,9 @@ class structure {
             .other = of.to};
   }
 
-  void run_all(auto& waiting, auto&& run) {
-    for (std::size_t done = 1; !waiting.empty(); waiting.pop_front(), ++done) {
-      run(waiting.front());
-      if (done % 256 == 0) mail_->serve_all();
-    }
-    mail_->quiesce();
-  }
-
   void record(adjacency& edges, std::uint32_t slot, std::uint32_t other, const edge_options& kind,
               bool erase) {
-    edges.change(slot, {other, kind.weight, kind.layer, erase});
+    edges.change(slot, {other, erase ? -1 : kind.weight, kind.layer});
     nodes_->changed = true;
   }
 
@@ -230,10 +221,10 @@ class structure {
   node_table* nodes_;
   sync_mode mode_;
   index_map directory_;
-  std::deque<waiting_link> unlinks_;
-  std::deque<waiting_link> links_;
-  std::deque<node_id> removals_;
-  std::deque<node_id> buried_;
+  large_vector<waiting_link> unlinks_;
+  large_vector<waiting_link> links_;
+  large_vector<node_id> removals_;
+  large_vector<node_id> buried_;
   std::optional<message> outcome_;
 };
 

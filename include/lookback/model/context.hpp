@@ -134,7 +134,7 @@ class context {
   }
 
   template <class Event>
-  std::size_t type_of_receiver(process_id to) const {
+  [[gnu::always_inline]] std::size_t type_of_receiver(process_id to) const {
     std::size_t found = Model::process_types;
     detail::for_each_type<typename Model::processes>([&]<class Process>(std::type_identity<Process>) {
       if constexpr (detail::handles<Process, Event, Model>) {
@@ -155,7 +155,7 @@ class context {
   }
 
   // A delay too small to move a floating-point time counts as zero, so that a send follows its sender.
-  std::uint32_t depth_at(time at) const {
+  [[gnu::always_inline]] std::uint32_t depth_at(time at) const {
     if (at != now()) [[likely]] {
       return 0;
     }
@@ -166,7 +166,7 @@ class context {
     return depth() + 1;
   }
 
-  static int checked(priority order) {
+  [[gnu::always_inline]] static int checked(priority order) {
     const int value = static_cast<int>(order);
     if (value < -detail::greatest_priority || value > detail::greatest_priority) {
       detail::fail("the priority ", value, " is outside the range ", -detail::greatest_priority, " to ",

@@ -48,7 +48,9 @@ struct basic_event {
   }
 
   /// The VLT as a key. An event exactly at an earlier VLT counts as a dependency.
-  key_type vlt_key() const { return Windowed && vlt() < time ? key_type::after(vlt()) : key(); }
+  [[gnu::always_inline]] key_type vlt_key() const {
+    return Windowed && vlt() < time ? key_type::after(vlt()) : key();
+  }
 
   /// Whether this event had to be handled after one with the given key.
   bool depends_on(const key_type& other) const { return other.time <= vlt() && other < vlt_key(); }
@@ -60,7 +62,7 @@ struct basic_event {
   // `coordinate` gives the leading fields of that order as words, for sorting by distribution.
   static constexpr int coordinates = Windowed ? 4 : 3;
 
-  std::uint64_t coordinate(int level = 0) const {
+  [[gnu::always_inline]] std::uint64_t coordinate(int level = 0) const {
     if (level == 0) return ordered_bits(vlt());
     if (level == coordinates - 1) return id;
     return level == coordinates - 2 ? tie.word() : ordered_bits(time);

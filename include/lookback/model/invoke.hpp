@@ -67,7 +67,7 @@ template <class Model, class Process>
 
 /// A process's next wake-up, with `as_of` no later than its time.
 template <time_type Time, has_wakeups Process>
-std::optional<wakeup<Time>> next_wakeup_of(const Process& process) {
+[[gnu::always_inline]] inline std::optional<wakeup<Time>> next_wakeup_of(const Process& process) {
   std::optional<wakeup<Time>> next = process.next_wakeup();
   if (!next) return next;
   checked_time<Time>(next->time, "wake-up time");
@@ -88,7 +88,8 @@ void require_later(const wakeup<Time>& next, Time now) {
 
 /// A wake-up as an event. Its payload is the declared `as_of`; the caller sets `target` and `serial`.
 template <class Model, class Process>
-event<Model> wakeup_event(const wakeup<typename Model::time>& next, process_id self, std::uint64_t seed) {
+[[gnu::always_inline]] inline event<Model> wakeup_event(const wakeup<typename Model::time>& next,
+                                                        process_id self, std::uint64_t seed) {
   event<Model> made{};
   made.time = next.time;
   made.id = identity(mix(~seed), next.time, self);

@@ -59,7 +59,7 @@ struct key {
   /// The least key of an empty set.
   static constexpr key none() { return after(forever<Time>); }
 
-  constexpr auto operator<=>(const key&) const = default;
+  [[gnu::always_inline]] constexpr auto operator<=>(const key&) const = default;
 };
 
 }  // namespace detail

@@ -73,7 +73,8 @@ struct model_of<one_of<Processes...>, one_of<Events...>, Time, Record> {
   static constexpr std::size_t wakeup_type = event_types;  ///< the event type that wake-ups have
 
   static constexpr bool wakes = (has_wakeups<Processes> || ...);
-  static constexpr bool windowed = wakes || (declares_windows<Processes> || ...);
+  static constexpr bool any_declares_windows = (declares_windows<Processes> || ...);
+  static constexpr bool windowed = wakes || any_declares_windows;
   static constexpr bool boxes = (!inline_payload<Events> || ...);
   static constexpr bool emits = !std::same_as<Record, no_output>;
   static constexpr std::size_t payload_bytes =

@@ -48,6 +48,11 @@ class payloads {
         from.event_type, [&]<class Value>(std::type_identity<Value>) { return use(get<Value>(from)); });
   }
 
+  static void prefetch(const event<Model>* queued) {
+    if (Model::boxes && queued != nullptr)
+      __builtin_prefetch(from_bytes<const void*>(queued->payload.data()));
+  }
+
   static void retain(const event<Model>& copy) {
     if_boxed(copy, []<class Value>(box<Value>& shared) { ++shared.references; });
   }
@@ -55,8 +60,11 @@ class payloads {
   void release(const event<Model>& copy) {
     if_boxed(copy, [&]<class Value>(box<Value>& shared) {
       if (--shared.references > 0) return;
-      shared.value.reset();
-      std::get<shelf<Value>>(shelves_).boxes.give_back(&shared);
+      // Freeing a small value only when its box is reused pairs each free with an allocation, which is
+      // faster.
+      auto& store = std::get<shelf<Value>>(shelves_);
+      if (store.size.heap() > 256) shared.value.reset();
+      store.boxes.give_back(&shared);
     });
   }
 

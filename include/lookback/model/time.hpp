@@ -61,9 +61,12 @@ Time next_multiple(Time time, Time interval) {
   }
 }
 
+template <class T>
+concept arithmetic = std::is_arithmetic_v<T>;
+
 /// A number that a model gave as a time or a span, as a Time. Refuses one that would not survive.
-template <time_type Time, class Number>
-requires std::is_arithmetic_v<Number> Time checked_time(Number number, const char* role) {
+template <time_type Time, arithmetic Number>
+[[gnu::always_inline]] inline Time checked_time(Number number, const char* role) {
   static_assert(
       std::floating_point<Time> || std::integral<Number>,
       "lookback: with integer time, delays, times and windows must be integers: round them yourself");

@@ -43,7 +43,7 @@ class placement {
   int owner(std::uint32_t item) const { return rule_.owner(item, count_, ranks_); }
 
   /// The slot of an item, or `elsewhere`.
-  std::uint32_t slot(std::uint32_t item) const {
+  [[gnu::always_inline]] std::uint32_t slot(std::uint32_t item) const {
     if (in_blocks()) [[likely]] {
       return item - first_ < size_ ? item - first_ : elsewhere;
     }
@@ -52,7 +52,7 @@ class placement {
     return slots_.find(item);
   }
 
-  std::uint32_t item(std::uint32_t slot) const {
+  [[gnu::always_inline]] std::uint32_t item(std::uint32_t slot) const {
     return is_custom() ? items_[slot] : first_ + slot * stride_;
   }
 

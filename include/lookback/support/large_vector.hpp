@@ -40,7 +40,7 @@ struct page_allocator {
   bool operator==(const page_allocator&) const = default;
 
  private:
-  static constexpr std::size_t least_mapped = std::size_t{1} << 18;
+  static constexpr std::size_t least_mapped = std::size_t{1} << 16;
 };
 
 template <class T>

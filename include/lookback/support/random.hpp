@@ -26,22 +26,22 @@ class random_stream {
   constexpr result_type operator()() { return mix(counter_ += detail::golden_gamma); }
 
   /// Uniform on [low, high).
-  double uniform(double low = 0, double high = 1) {
+  [[gnu::always_inline]] double uniform(double low = 0, double high = 1) {
     return low + (high - low) * (static_cast<double>(static_cast<std::int64_t>((*this)() >> 11)) * 0x1p-53);
   }
 
   /// Uniform on the integers 0 to count - 1.
   template <std::integral Count>
-  Count below(Count count) {
+  [[gnu::always_inline]] Count below(Count count) {
     if (count <= 0) detail::fail("below(", count, ") has nothing to choose from: pass a positive count");
     return static_cast<Count>(__uint128_t{(*this)()} * static_cast<std::uint64_t>(count) >> 64);
   }
 
   /// True with the given probability.
-  bool bernoulli(double probability) { return uniform() < probability; }
+  [[gnu::always_inline]] bool bernoulli(double probability) { return uniform() < probability; }
 
   /// Exponential with the given mean (not rate).
-  [[gnu::flatten]] double exponential(double mean = 1) {
+  [[gnu::flatten, gnu::always_inline]] double exponential(double mean = 1) {
     return mean * boost::random::exponential_distribution<>{}(*this);
   }
 

@@ -21,7 +21,7 @@ class ring {
   const T& operator[](std::uint64_t index) const { return entries_[index & mask_]; }
 
   /// A new last entry for the caller to fill. References to other entries may not survive it.
-  T& append() {
+  [[gnu::always_inline]] T& append() {
     if (size() > mask_) [[unlikely]] {
       grow();
     }

@@ -74,7 +74,7 @@ byte_view bytes_of(std::span<const T> values) {
 
 template <raw_copyable T>
 T from_bytes(const void* source) {
-  std::array<char, sizeof(T)> copy;  
+  std::array<char, sizeof(T)> copy;
   std::memcpy(copy.data(), source, sizeof(T));
   return std::bit_cast<T>(copy);
 }

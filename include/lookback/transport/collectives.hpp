@@ -48,7 +48,8 @@ inline bool on_any_rank(endpoint& network, bool condition) {
 
 /// The bytes of the lowest rank that has any.
 inline bytes first_bytes(endpoint& network, bytes own) {
-  return all_reduce(network, std::move(own), [](const bytes& low, const bytes& high) { return low.empty() ? high : low; });
+  return all_reduce(network, std::move(own),
+                    [](const bytes& low, const bytes& high) { return low.empty() ? high : low; });
 }
 
 /// The text of the lowest rank that has any.

@@ -89,7 +89,7 @@ class mpi_transport final : public transport {
  private:
   static constexpr std::size_t sends_before_reaping = 8;
   static constexpr std::size_t polls_before_yielding = 200;
-  static constexpr std::size_t largest_spare = std::size_t{1} << 20;
+  static constexpr std::size_t largest_spare = std::size_t{1} << 15;
 
   struct open_send {
     channel stream;
@@ -106,7 +106,8 @@ class mpi_transport final : public transport {
   void reap() {
     for (; !sends_.empty() && completed(sends_.front()); sends_.pop_front()) {
       auto& message = sends_.front().message;
-      if (message->capacity() <= largest_spare) spares_.push_back(std::move(message));
+      if (message->capacity() <= largest_spare && spares_.size() < 2 * sends_before_reaping)
+        spares_.push_back(std::move(message));
     }
   }
 
