@@ -255,7 +255,7 @@ TEST_CASE("speculation is bounded by count as well as by time", "[rules]") {
       .on_signal =
           [](actor& self, const signal& got, context& ctx) {
             if (ctx.self() == id(0)) {
-              ++self.count < 200 ? ctx.send(id(0), 0, got) : ctx.send(id(1), 0, signal{0});
+              ++self.count < 5000 ? ctx.send(id(0), 0, got) : ctx.send(id(1), 0, signal{0});
             } else if (got.value == 0) {
               self.count = -1;
             } else if (self.count >= 0) {

@@ -26,7 +26,8 @@ class edge_list_parser {
     while (lines_->next()) {
       const std::string_view line = lines_->line();
       const std::size_t first = line.find_first_not_of(" \t,;|\"");
-      if (first == std::string::npos || line[first] == '#' || line[first] == '%') continue;
+      if (first != none && line[first] == '#') refuse_error_cell(line.substr(first));
+      if (first == none || line[first] == '#' || line[first] == '%') continue;
       split(line, separator_.value_or(separator_of(line)));
       if (!separator_) {
         if (is_heading() && ++titles <= most_titles) {
@@ -48,6 +49,13 @@ class edge_list_parser {
  private:
   static constexpr std::size_t most_titles = 20;
   static constexpr std::size_t none = std::string::npos;
+
+  /// A spreadsheet's error value looks like a comment, but stands for a lost id.
+  void refuse_error_cell(std::string_view text) const {
+    for (const std::string_view value : {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}) {
+      if (text.starts_with(value)) lines_->refuse(concat("the cell ", value, " is not a node id"));
+    }
+  }
 
   static char separator_of(std::string_view line) {
     line = trimmed(line.substr(0, line.find('#')), " \t");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <istream>
 #include <string>
 #include <string_view>
@@ -38,7 +39,7 @@ class line_reader {
   const std::string& name() const { return name_; }
 
   /// Throws an error about the present line, or about an earlier one.
-  [[noreturn]] bool refuse(const std::string& reason) const { refuse_at(number_, reason); }
+  [[noreturn]] bool refuse(const std::string& reason) const { refuse_at(std::max<std::size_t>(number_, 1), reason); }
   [[noreturn]] void refuse_at(std::size_t line, const std::string& reason) const {
     detail::fail(name_, ", line ", line, ": ", reason);
   }
