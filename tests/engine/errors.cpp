@@ -60,8 +60,11 @@ TEST_CASE("bad settings are refused on every rank", "[ranks]") {
     auto sim = make(world, 3, lines);
     sim.run_until(5);
     CHECK_ERROR(sim.run_until(4), "the end 4 is before time 5");
-    CHECK_ERROR(sim.inject(id(0), 4, signal{}), "has reached 5");
+    CHECK_ERROR(sim.inject(id(0), 4, signal{}), "an event at time 4 is before time 5");
     CHECK_ERROR(sim.add(1, [&](std::size_t) { return actor{&lines}; }), "before the first run");
+    auto busy = make(world, 3, lines);
+    busy.stop_when(1, [&] { return busy.inject(id(0), 7, signal{}), false; });
+    CHECK_ERROR(busy.run_until(10), "is running");
     if (world.size() == 1) return;
 
     const auto own = static_cast<std::size_t>(world.rank());

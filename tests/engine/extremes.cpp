@@ -75,7 +75,7 @@ TEST_CASE("a million re-arms of one timer keep the queue bounded", "[extremes]")
   };
   const script lines{.start = [&](actor& self, context& ctx) { rearm(self, {}, ctx); }, .on_signal = rearm};
   const lookback::statistics totals =
-      run_on(1, 1, lines, {.protocol = GENERATE(protocol::sequential, protocol::optimistic)}, 1e6 + 1);
+      run_on(2, 1, lines, {.protocol = GENERATE(protocol::sequential, protocol::optimistic)}, 1e6 + 1);
   CHECK(totals.events_committed == 1'000'000);
   CHECK(totals.peak_memory < 2'000'000);
 }

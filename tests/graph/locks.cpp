@@ -120,6 +120,19 @@ TEST_CASE("a cycle of waits is reported, and one guard over both nodes avoids it
   });
 }
 
+TEST_CASE("one guard takes all of a hub's neighbours", "[ranks]") {
+  in_hard_modes([]<sync_mode Mode>(const communicator& world) {
+    numbers<Mode> graph{world};
+    build_small_world(graph, 21, 10, 0, [](std::uint64_t) { return 0; });
+    graph.step([&](node self) {
+      const auto others = graph.successors(self);
+      const lookback::multi_guard all{graph, {others.begin(), others.end()}};
+      for (const node other : others) ++all[other];
+    });
+    CHECK(total(graph) == 420);
+  });
+}
+
 TEST_CASE("a rank serves requests from within its local guard calls", "[ranks]") {
   in_hard_modes([]<sync_mode Mode>(const communicator& world) {
     numbers<Mode> graph{world};
@@ -146,6 +159,7 @@ TEST_CASE("transfers conserve the total amid links, removals and migrations", "[
         if (random.bernoulli(0.5)) graph.link(other, third);
         if (random.bernoulli(0.2)) graph.unlink(self, third);
         if (random.bernoulli(0.1)) graph.link(graph.spawn(0), other);
+        if (random.bernoulli(0.1)) graph.link(other, graph.spawn(0));
         const lookback::multi_guard accounts{graph, {self, other}};
         if (other == self || accounts[self] == closed || accounts[other] == closed) return;
         const bool closes = random.bernoulli(0.08);

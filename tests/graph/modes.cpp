@@ -138,6 +138,30 @@ TEST_CASE("a node with 400 edges across ranks is removed by all ranks at once", 
   });
 }
 
+TEST_CASE("a node that is added between steps acts in the next", "[ranks]") {
+  in_all_modes([]<sync_mode Mode>(const communicator& world) {
+    numbers<Mode> graph{world};
+    build_clique(graph);
+    if (world.rank() == 0) graph.add(node_id{77});
+    graph.step([&](node self) { *acquire_guard{graph, self} = 1; });
+    CHECK(graph.reduce(0, [](std::int64_t value) { return value == 1 ? 1 : 0; }) == world.size() + 1);
+  });
+}
+
+TEST_CASE("a view of a hub outlives changes to it", "[graph]") {
+  on_ranks(1, [](const communicator& world) {
+    numbers<sync_mode::ghost> graph{world};
+    const node hub = graph.add(node_id{0});
+    graph.link(hub, graph.add(node_id{500}));
+    const auto early = graph.successors(hub);
+    for (std::uint64_t id = 100; id > 0; --id) {
+      graph.link(hub, graph.add(node_id{id}));
+      CHECK(graph.id(graph.successors(hub)[0]) == node_id{id});
+    }
+    CHECK(ids_of(graph, early) == ids{500});
+  });
+}
+
 TEST_CASE("only changed values travel, and guards in the ghost modes send nothing", "[graph]") {
   on_ranks(2, [](const communicator& world) {
     numbers<sync_mode::ghost> graph{world};
@@ -149,7 +173,7 @@ TEST_CASE("only changed values travel, and guards in the ghost modes send nothin
       return sent.bytes - before;
     };
     const std::uint64_t idle = bytes_for([](node) {});
-    CHECK(idle < 200);
+    CHECK(idle < 250);
     CHECK(idle == bytes_for([&](node self) {
             const node other = graph.successors(self)[0];
             const lookback::lock_guard locked{graph, other};

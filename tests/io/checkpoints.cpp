@@ -116,19 +116,19 @@ TEST_CASE("checkpoints come at intervals and on SIGUSR1, and only the last is ke
 TEST_CASE("per-rank files continue on fewer ranks with no gap or repeat", "[checkpoints]") {
   const scratch_folder folder;
   const shape model{4};
-  for (const int ranks : {4, 2}) {
+  for (const int ranks : {3, 4, 2}) {
     on_ranks(ranks, [&](const communicator& world) {
       logged run{world, model, protocol::optimistic, folder / "own.csv", lookback::output_scope::per_rank};
       const checkpoint_folder saved{folder / "saved"};
-      if (ranks == 2) resume(run.sim, saved);
+      if (ranks != 3) resume(run.sim, saved);
       run.sim.run_until(5);
-      if (ranks == 4) save_checkpoint(run.sim, saved);
+      if (ranks == 3) save_checkpoint(run.sim, saved);
       run.sim.run_until(model.end);
     });
   }
   std::size_t bytes = 0;
   for (const char* name : {"own.0.csv", "own.1.csv", "own.2.csv", "own.3.csv"})
-    bytes += contents_of(folder / name).size() - 10;
+    bytes += std::max<std::size_t>(contents_of(folder / name).size(), 10) - 10;
   CHECK(bytes == uninterrupted_file(model, folder).size() - 10);
 }
 
@@ -188,6 +188,14 @@ TEST_CASE_METHOD(saved_run, "a checkpoint of another model, or without its outpu
   ++other.counters;
   expect_refusal(other, "from another model");
   expect_refusal(model, "from another model", "load 0.9");
+  on_ranks(2, [&](const communicator& world) {
+    instance silent{world, model, {}};
+    const checkpoint_folder saved{folder / "saved"};
+    resume(silent.sim, saved);
+    CHECK_ERROR(silent.sim.run_until(9), "would leave with a gap");
+    instance stranger{world, other, {}};
+    CHECK_ERROR(save_checkpoint(stranger.sim, saved), "give each a folder of its own");
+  });
   fs::resize_file(folder / "out.csv", 3);
   expect_refusal(model, "out.csv, which is missing or shorter");
 }
@@ -215,7 +223,7 @@ TEST_CASE_METHOD(saved_run, "a full disk or an unwritable folder leaves the last
   const auto handler = std::signal(SIGXFSZ, SIG_IGN);
   std::string message;
   on_ranks(2, [&](const communicator& world) {
-    instance run{world, model, {}};
+    logged run{world, model, protocol::optimistic, folder / "out.csv"};
     const checkpoint_folder saved{folder / "saved"};
     resume(run.sim, saved);
     run.sim.run_until(7);

@@ -49,7 +49,7 @@ TEST_CASE("a malformed graph file is refused by line", "[io]") {
            {"1,2\nx,3\n", false, "line 2: the node id 'x'"},
            {"x,2\n1,3\n", false, "line 1: the node id 'x'"},
            {"1,2\n#N/A,3\n", false, "line 2: the cell #N/A"},
- {"1 -2\n", false, "line 1: the node id '-2'"},
+           {"1 -2\n", false, "line 1: the node id '-2'"},
            {"1 2 heavy\n", false, "line 1: the weight 'heavy'"},
            {"row,a,b\n0,1,2\n", false, "line 2: the header does not say"},
            {"# nothing\n", false, "has no edges"},

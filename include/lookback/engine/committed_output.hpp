@@ -32,6 +32,8 @@ class sink {
 
   output_scope scope() const { return scope_; }
 
+  virtual bool keeps_files() const { return false; }
+
   /// Called before every run, with the files of the checkpoint that was resumed, if any.
   virtual void open(const file_lengths& /*continued*/) {}
   virtual void write(const Record& record) = 0;

@@ -81,8 +81,8 @@ class engine {
   /// Needs no communication: every rank makes the event, and the receiver's rank keeps it.
   template <class Event>
   void inject(process_id to, time at, Event&& value, priority order) {
-    if (at < status.running_to)
-      fail("an event is injected at time ", at, ", but the simulation has reached ", status.running_to);
+    require_unspoiled();
+    require_not_passed("an event at time ", at);
     const std::uint64_t hash = mix(mix(rank.settings.seed, status.injected + 1), ~std::uint64_t{});
     context<Model>{rank.out, {key<time>::before(long_ago<time>), hash, to, to, at}}.send_at(
         to, at, std::forward<Event>(value), order);
@@ -99,8 +99,7 @@ class engine {
     require_same(
         rank.network, "the run",
         concat(observers.size(), " observers, ", output.sinks.size(), " sinks, injections ", injections_));
-    if (end < status.running_to)
-      fail("the end ", end, " is before time ", status.running_to, ", to which the simulation has run");
+    require_not_passed("the end ", end);
     bool complete = true;
     guarded([&] {
       for (auto& each : observers) each->begin(end);
@@ -115,6 +114,11 @@ class engine {
 
   /// Opens the sinks, starts the processes if that is still to do, and finds GVT.
   void prepare() {
+    if (!continued_files.empty() &&
+        std::ranges::none_of(output.sinks, [](auto& each) { return each->keeps_files(); })) {
+      fail("the checkpoint continues the output in ", continued_files.begin()->first,
+           ", which this run would leave with a gap: write it again");
+    }
     together(rank.network, [&] {
       for (auto& each : output.sinks) each->open(continued_files);
     });
@@ -135,8 +139,8 @@ class engine {
 
   /// Runs a step after whose failure the simulation's state is unknown.
   void guarded(auto&& step) {
-    if (std::exchange(spoiled_, true))
-      fail("the simulation has failed or is running, and cannot be run or changed");
+    require_unspoiled();
+    spoiled_ = true;
     step();
     spoiled_ = false;
   }
@@ -144,6 +148,17 @@ class engine {
  private:
   static constexpr std::uint32_t most_processes = std::numeric_limits<std::uint32_t>::max() - 1;
   static constexpr duration longest_stretch = std::chrono::milliseconds{50};
+
+  void require_unspoiled() const {
+    if (spoiled_) fail("the simulation has failed or is running, and cannot be run or changed");
+  }
+
+  void require_not_passed(const char* what, time at) const {
+    if (at >= status.running_to) return;
+    fail(what, at, " is before time ", status.running_to,
+         status.now == status.running_to ? ", to which the simulation has run"
+                                         : ", to which the saved run was on its way: run to there first");
+  }
 
   std::size_t validated_memory_limit() {
     const options<time>& given = rank.settings;
@@ -214,11 +229,15 @@ class engine {
     return true;
   }
 
+  protocol protocol_now() const {
+    if (rank.sequential()) return protocol::sequential;
+    if (rank.network.size() == 1) return protocol::conservative;  // nothing can arrive late, so all is safe
+    return rank.settings.protocol == protocol::automatic ? chooser_.current() : rank.settings.protocol;
+  }
+
   void run_stretch(time stop) {
     const bool choosing = rank.settings.protocol == protocol::automatic && !rank.sequential();
-    const protocol in_use = rank.sequential() ? protocol::sequential
-                            : choosing        ? chooser_.current()
-                                              : rank.settings.protocol;
+    const protocol in_use = protocol_now();
     duration longest = choosing ? std::min(chooser_.slice(), longest_stretch) : longest_stretch;
     for (auto& each : observers) longest = std::min(longest, each->patience());
 

@@ -83,6 +83,7 @@ class rounds {
   /// Collective: undoes whatever is not final, waits for all events in flight, and makes GVT exact.
   void settle() {
     together(rank_->network, [&] {
+      if (!breakdown_.empty()) throw error{breakdown_};  // from after the last ballot
       speculation_.take_back(gvt());
       rank_->mail.flush();
     });
@@ -143,7 +144,7 @@ class rounds {
     limits<time> allowed{key_type::none(), long_ago<time>,
                          std::min(key_type::before(plan_.end), rank_->failed.at)};
     if (plan_.in_use == protocol::sequential) return allowed;
-    allowed.safe = gvt_.safe_bound(rank_->settings.lookahead);
+    if (rank_->network.size() > 1) allowed.safe = gvt_.safe_bound(rank_->settings.lookahead);
     if (!speculating()) allowed.ready = gvt().time;
     const time ahead = reach();
     if (speculating() && pace().may_speculate(speculation_.past().entries())) {
@@ -204,7 +205,8 @@ class rounds {
     if (all.conclusive()) {
       const time previous = gvt().time;
       gvt_.update(all.pending, all.in_flight);
-      pace().gvt_advanced(static_cast<double>(gvt().time) - static_cast<double>(previous));
+      if (gvt() < key_type::before(plan_.end))
+        pace().gvt_advanced(static_cast<double>(gvt().time) - static_cast<double>(previous));
     }
     if (breakdown_.empty()) breakdown_ = attempt([&] { manage_memory(all); });
 

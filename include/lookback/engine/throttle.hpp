@@ -35,7 +35,7 @@ class throttle {
   }
 
   void gvt_advanced(double by) {
-    if (std::isfinite(by)) advance_ += (by - advance_) / 4;
+    if (std::isfinite(by)) advance_ += (std::max(by, 0.0) - advance_) / 4;
   }
 
   /// How far past GVT a rank that keeps pace with the others is. GVT lags about three rounds.

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <deque>
+#include <memory>
 #include <span>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -24,6 +25,9 @@ struct [[gnu::packed]] half_edge {
   bool erases() const { return weight < 0; }
 };
 
+/// Keeps a row alive that is not part of the flat array.
+using row_owner = std::shared_ptr<const std::vector<half_edge>>;
+
 /// What a rank knows about a node, besides its value and edges.
 struct node_entry {
   node_id id;
@@ -38,7 +42,7 @@ struct node_entry {
 
 /// The edges in one direction. A row is sorted by layer, then by the other end's id, then by weight, so it
 /// does not depend on who linked first. Changes are logged and folded into a copy when the row is next read;
-/// so a row that has been handed out stays as it is until `rearrange`.
+/// so a row that has been handed out stays as it is.
 class adjacency {
  public:
   /// With `erase_only_old`, an erasure spares the edges that were added since the last `rearrange`.
@@ -69,6 +73,10 @@ class adjacency {
       settle(slot);
     }
     return settled(slot);
+  }
+
+  [[gnu::always_inline]] row_owner owner_of(std::uint32_t slot) const {
+    return copies_.empty() ? nullptr : find_owner(slot);
   }
 
   /// Visits the current row without keeping a copy.
@@ -119,9 +127,15 @@ class adjacency {
     half_edge edge;
   };
 
+  [[gnu::noinline]] row_owner find_owner(std::uint32_t slot) const {
+    const auto found = copies_.find(slot);
+    return found == copies_.end() ? nullptr : found->second;
+  }
+
   [[gnu::noinline]] void settle(std::uint32_t slot) {
     const auto edges = folded(slot);
-    const auto& copy = copies_.emplace_back(edges.begin(), edges.end());
+    const auto& copy =
+        *(copies_[slot] = std::make_shared<const std::vector<half_edge>>(edges.begin(), edges.end()));
     rows_[slot] = {copy.data(), static_cast<std::uint32_t>(copy.size()), 0};
   }
 
@@ -133,11 +147,15 @@ class adjacency {
       if (!other.removed) sorting_.push_back({each.layer, other.id, age, each});
     };
     for (const half_edge& each : settled(slot)) consider(each, old);
+    const auto settled_edges = std::ssize(sorting_);
     for (std::uint32_t at = rows_[slot].last_change, age = 0; at > touched; at = log_[at - 2].previous)
       consider(log_[at - 2].edge, age++);
-    std::ranges::sort(sorting_, {}, [](const sortable& each) {
-      return std::tuple{each.layer, each.id, each.age};
-    });
+    const auto before = [](const sortable& a, const sortable& b) {
+      return std::tie(a.layer, a.id, a.age) < std::tie(b.layer, b.id, b.age);
+    };
+    std::sort(sorting_.begin() + (settled_edges > 32 ? settled_edges : 0), sorting_.end(), before);
+    if (settled_edges > 32)
+      std::inplace_merge(sorting_.begin(), sorting_.begin() + settled_edges, sorting_.end(), before);
 
     folded_.clear();
     for (auto at = sorting_.begin(); at != sorting_.end();) {
@@ -161,7 +179,7 @@ class adjacency {
   large_vector<row> rows_;
   large_vector<half_edge> flat_;
   large_vector<logged> log_;
-  std::deque<std::vector<half_edge>> copies_;
+  std::unordered_map<std::uint32_t, row_owner> copies_;
   std::vector<sortable> sorting_;
   std::vector<half_edge> folded_;
 };

@@ -30,7 +30,7 @@ void build(Graph& into, std::uint64_t count, auto&& make, auto&& link_from) {
   const auto for_each_own = [&](auto&& use) {
     partition::block().for_each_item(into.rank(), count, into.ranks(), use);
   };
-  part.gather("a builder");
+  part.meet("a builder");
   require_same(part.mail.network, "the number of nodes", concat(count));
   if (count > most_built_nodes) fail("a graph of ", count, " nodes passes the limit of ", most_built_nodes);
   together(part.mail.network, [&] {

@@ -46,7 +46,8 @@ class edge_view {
     std::uint32_t epoch_ = 0;
   };
 
-  edge_view(std::span<const detail::half_edge> edges, std::uint32_t epoch) : edges_{edges}, epoch_{epoch} {}
+  edge_view(std::span<const detail::half_edge> edges, std::uint32_t epoch, detail::row_owner owner)
+      : edges_{edges}, epoch_{epoch}, owner_{std::move(owner)} {}
 
   iterator begin() const { return {edges_.data(), epoch_}; }
   iterator end() const { return {edges_.data() + size(), epoch_}; }
@@ -64,12 +65,14 @@ class edge_view {
                                             [&](const auto& each) { return each.layer < only; });
     return {{first,
              std::partition_point(first, edges_.end(), [&](const auto& each) { return each.layer == only; })},
-            epoch_};
+            epoch_,
+            owner_};
   }
 
  private:
   std::span<const detail::half_edge> edges_;
   std::uint32_t epoch_;
+  detail::row_owner owner_;
 };
 
 }  // namespace lookback

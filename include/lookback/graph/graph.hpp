@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "lookback/graph/balancing.hpp"
 #include "lookback/graph/edge_view.hpp"
 #include "lookback/graph/migration.hpp"
 #include "lookback/support/random.hpp"
@@ -127,10 +128,10 @@ class graph {
   }
 
   /// The edges of a local node, by layer and then by the id of their other end.
-  edge_view<node> successors(node of) { return {row(part_.nodes.out, of), of.epoch}; }
-  edge_view<node> predecessors(node of) { return {row(part_.nodes.in, of), of.epoch}; }
-  edge_view<edge> out_edges(node of) { return {row(part_.nodes.out, of), of.epoch}; }
-  edge_view<edge> in_edges(node of) { return {row(part_.nodes.in, of), of.epoch}; }
+  [[gnu::always_inline]] edge_view<node> successors(node of) { return row<node>(part_.nodes.out, of); }
+  [[gnu::always_inline]] edge_view<node> predecessors(node of) { return row<node>(part_.nodes.in, of); }
+  [[gnu::always_inline]] edge_view<edge> out_edges(node of) { return row<edge>(part_.nodes.out, of); }
+  [[gnu::always_inline]] edge_view<edge> in_edges(node of) { return row<edge>(part_.nodes.in, of); }
 
   /// Calls `use(node)` for the nodes that were local at the last `synchronize` and still are, by id.
   void visit(std::invocable<node> auto&& use) {
@@ -143,7 +144,7 @@ class graph {
   template <class Action>
   std::uint64_t step(Action&& act, agent_order order = agent_order::shuffled) {
     if (actor_ != no_actor) detail::fail("step is called within a step");
-    if (unsynchronized_) synchronize();
+    if ((part_.meet("step") & part_.restructured) != 0) synchronize();  // so that added nodes act too
     const auto one = [&](node agent) {
       actor_ = agent.slot;
       actions_ = 0;
@@ -184,7 +185,7 @@ class graph {
   /// rank count, `combine` must be associative and commutative, as sums of integers are.
   template <class Result, class Value, class Combine = std::plus<>>
   Result reduce(Result initial, Value&& value_of, Combine combine = {}) {
-    part_.gather("reduce");
+    part_.meet("reduce");
     std::vector<Result> own;  // empty, or the one value so far
     const auto add = [&](Result more) {
       if (own.empty()) return own.push_back(std::move(more));
@@ -225,22 +226,23 @@ class graph {
     std::vector<int> owners;
     const std::string fault =
         detail::attempt([&] { visit([&](node each) { owners.push_back(rank_of(each)); }); });
-    part_.gather("distribute");
+    part_.meet("distribute");
     detail::raise_any(network(), fault);
     detail::migrate(part_, owners);
   }
 
   /// Collective: synchronizes, and evens out the ranks' weights. With a partitioner, such as `metis_parts`,
   /// it also keeps neighbours together; rank 0 then needs room for the whole topology.
-  void balance(const detail::graph_partitioner& partitioner = {}) {
+  void balance(const partitioner& split = {}) {
     synchronize();
-    detail::migrate(part_, partitioner ? detail::owners_by_partitioner(network(), part_.nodes, partitioner)
-                                       : detail::owners_by_weight(network(), part_.nodes));
+    detail::migrate(part_, split ? detail::owners_by_partitioner(network(), part_.nodes, split)
+                                 : detail::owners_by_weight(network(), part_.nodes));
   }
 
-  /// Collective: where the nodes with ids below `count` are now, as a partition for as many processes.
+  /// Collective: synchronizes, and says where the nodes with ids below `count` are now, as a partition for as
+  /// many processes.
   partition as_partition(std::size_t count) {
-    part_.gather("as_partition");
+    synchronize();
     std::vector<int> owners(count);
     visit([&](node each) {
       if (const auto index = static_cast<std::size_t>(id(each)); index < count) owners[index] = rank();
@@ -259,7 +261,8 @@ class graph {
   [[gnu::always_inline]] std::uint32_t slot_of(node handle) const {
     if (handle.epoch != part_.epoch)
       detail::fail(
-          "a node handle is used after a synchronize, so the node may have moved or been removed: keep its "
+          "a node handle is from another graph, or is used after a synchronize, so the node may have moved "
+          "or been removed: keep its "
           "id, and use at(id)");
     return handle.slot;
   }
@@ -272,9 +275,11 @@ class graph {
     return slot;
   }
 
-  [[gnu::always_inline]] std::span<const detail::half_edge> row(detail::adjacency& edges, node of) {
-    return Mode == sync_mode::global_ghost ? edges.settled(local_slot_of(of))
-                                           : edges.current(local_slot_of(of));
+  template <class Item>
+  [[gnu::always_inline]] edge_view<Item> row(detail::adjacency& edges, node of) {
+    const std::uint32_t slot = local_slot_of(of);
+    if constexpr (Mode == sync_mode::global_ghost) return {edges.settled(slot), of.epoch, nullptr};
+    return {edges.current(slot), of.epoch, edges.owner_of(slot)};
   }
 
   node create(node_id fresh, T&& value) {
@@ -286,7 +291,6 @@ class graph {
 
   std::uint64_t synchronize_only(const std::optional<std::unordered_set<node_id>>& only) {
     if (actor_ != no_actor) detail::fail("synchronize is called within a step");
-    unsynchronized_ = false;
     return part_.synchronize(only);
   }
 
@@ -315,7 +319,6 @@ class graph {
   std::uint64_t steps_ = 0;
   std::uint32_t actor_ = no_actor;
   std::uint32_t actions_ = 0;
-  bool unsynchronized_ = true;  // so that a first step sees the nodes that were added
 };
 
 namespace detail {

@@ -19,6 +19,9 @@ class graph_part {
  public:
   using chosen_nodes = std::optional<std::unordered_set<node_id>>;
 
+  /// What `meet` reports of any rank.
+  static constexpr unsigned restructured = 1, posted = 2, weighed = 4, leaving = 8;
+
   explicit graph_part(const communicator& group)
       : mail{group, [this](const message& head, byte_view payload) { serve(head, payload); }} {
     locks.write_value = [this](std::uint32_t slot, bytes& into) { writer{into}.write(values[slot]); };
@@ -52,11 +55,12 @@ class graph_part {
   replication<T, Mode> copies{mail.network, nodes, values};
   post_office<Update> posts{mail, shape};
   std::vector<std::pair<std::uint32_t, float>> new_weights;  ///< by slot
-  std::uint32_t epoch = 1;
+  std::uint32_t epoch =
+      static_cast<std::uint32_t>(mix(reinterpret_cast<std::uintptr_t>(this)));  ///< tells handles apart
   int guards = 0;
 
   /// Collective: begins every collective call. Returns once all ranks are here and no request is open.
-  unsigned gather(const char* call) {
+  unsigned meet(const char* call) {
     if (guards > 0) fail(call, " is called while a guard is held: end the guard first");
     if (deserted_) throw rank_left{};
     const unsigned all = mail.quiesce([&] {
@@ -71,7 +75,7 @@ class graph_part {
   /// Collective. Refreshes all distant copies, or only some. Returns the writes to copies that all ranks
   /// dropped.
   std::uint64_t synchronize(const chosen_nodes& only) {
-    const unsigned all = gather("synchronize");
+    const unsigned all = meet("synchronize");
     const auto chosen = [&](std::uint32_t slot) { return !only || only->contains(nodes[slot].id); };
     std::uint64_t dropped = 0;
     mail.note_fault(attempt([&] {
@@ -110,7 +114,6 @@ class graph_part {
   }
 
  private:
-  static constexpr unsigned restructured = 1, posted = 2, weighed = 4, leaving = 8;
   static constexpr duration longest_farewell = std::chrono::seconds{10};
 
   void serve(const message& head, byte_view payload) {

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <vector>
@@ -64,13 +65,15 @@ class lock_service {
   static constexpr duration serving_period = std::chrono::microseconds{3};
   static constexpr std::uint32_t most_calls_between_serving = 512;
 
+  static constexpr std::size_t few_holds = 8;
+
   struct hold {
     std::uint32_t slot = 0;
     std::uint32_t ticket = 0;
     std::uint32_t nested = 0;  // further shared guards on the same node
     bool exclusive = false;
     bool has_data = false;  // of a distant node
-    bool special = false;   // nested or distant
+    bool special = false;   // nested, or listed in `places_`
   };
 
   struct wait {
@@ -81,6 +84,16 @@ class lock_service {
 
   int rank() const { return mail_->network.rank(); }
   const node_entry& entry(std::uint32_t slot) const { return (*nodes_)[slot]; }
+
+  /// Local holds among the first few are not listed.
+  hold* find_hold(std::uint32_t slot) {
+    const std::uint32_t place = places_.size() == 0 ? index_map::absent : places_.find(slot);
+    if (place != index_map::absent) return &held_[place];
+    for (std::size_t early = 0; early < std::min(held_.size(), few_holds); ++early) {
+      if (held_[early].slot == slot) return &held_[early];
+    }
+    return nullptr;
+  }
 
   /// Others wait for as long as this rank does not look, so it looks every few microseconds.
   [[gnu::noinline]] void serve_now() {
@@ -96,8 +109,7 @@ class lock_service {
 
   [[gnu::noinline]] void lock_otherwise(std::uint32_t slot, bool exclusive, bool moves_data) {
     const bool local = nodes_->is_local(slot);
-    const auto own = std::ranges::find(held_, slot, &hold::slot);
-    if (own != held_.end()) {
+    if (hold* own = find_hold(slot)) {
       if (exclusive || own->exclusive) {
         fail("node ", entry(slot).id,
              " is already guarded on this rank: end that guard first, or take one exclusive guard");
@@ -107,9 +119,11 @@ class lock_service {
       own->special = true;
       return;
     }
-    const hold wanted{slot, ++tickets_, 0, exclusive, moves_data && !local, !local};
+    const hold wanted{slot,      ++tickets_,           0,
+                      exclusive, moves_data && !local, !local || held_.size() >= few_holds};
     if (local) table_.resize(nodes_->size());
     if (!local || !table_.try_lock(slot, exclusive)) request(wanted, false);
+    if (wanted.special) places_.assign(slot, static_cast<std::uint32_t>(held_.size()));
     held_.push_back(wanted);
   }
 
@@ -131,13 +145,15 @@ class lock_service {
   }
 
   [[gnu::noinline]] void unlock_otherwise(std::uint32_t slot) {
-    const auto own = std::ranges::find(held_, slot, &hold::slot);
+    hold* own = find_hold(slot);
     if (own->nested > 0) {
       --own->nested;
       return;
     }
-    const hold ended = *own;
-    held_.erase(own);
+    const hold ended = std::exchange(*own, held_.back());
+    if (own->special) places_.assign(own->slot, static_cast<std::uint32_t>(own - held_.data()));
+    places_.erase(slot);
+    held_.pop_back();
     release(ended);
   }
 
@@ -170,7 +186,7 @@ class lock_service {
   }
 
   void grant(const claim& wanted) {
-    if (wanted.rank != rank()) lent_.push_back(wanted);
+    if (wanted.rank != rank()) lent_.emplace(wanted.slot, wanted);
     send_grant(wanted);
   }
 
@@ -199,8 +215,11 @@ class lock_service {
 
   void serve_release(std::uint32_t slot, const message& head, byte_view value) {
     if (!value.empty()) mail_->note_fault(attempt([&] { update_value(slot, value); }));
-    std::erase_if(lent_,
-                  [&](const claim& each) { return each.rank == head.rank && each.ticket == head.ticket; });
+    const auto [first, last] = lent_.equal_range(slot);
+    const auto loan = std::find_if(first, last, [&](const auto& each) {
+      return each.second.rank == head.rank && each.second.ticket == head.ticket;
+    });
+    if (loan != last) lent_.erase(loan);
     if (table_.unlock(slot, head.exclusive)) admit(slot);
   }
 
@@ -208,10 +227,8 @@ class lock_service {
   void follow_wait(std::uint32_t slot, message probe) {
     if (!table_.is_queued(slot, probe.rank, probe.ticket)) return;
     std::vector<claim> holders;
-    std::ranges::copy_if(lent_, std::back_inserter(holders),
-                         [&](const claim& each) { return each.slot == slot; });
-    if (const auto own = std::ranges::find(held_, slot, &hold::slot); own != held_.end())
-      holders.push_back({slot, rank(), own->ticket, false, false});
+    for (auto [loan, last] = lent_.equal_range(slot); loan != last; ++loan) holders.push_back(loan->second);
+    if (const hold* own = find_hold(slot)) holders.push_back({slot, rank(), own->ticket, false, false});
     probe.about = topic::follow_hold;
     for (const claim& holder : holders) {
       probe.ticket = holder.ticket;
@@ -239,7 +256,8 @@ class lock_service {
   node_table* nodes_;
   lock_table table_;
   std::vector<hold> held_;
-  std::vector<claim> lent_;  // locks on local nodes that other ranks hold
+  index_map places_;                          // in `held_`, by slot
+  std::multimap<std::uint32_t, claim> lent_;  // locks on local nodes that other ranks hold
   std::optional<wait> waiting_;
   std::set<std::pair<int, std::uint32_t>> followed_;
   std::uint32_t tickets_ = 0;

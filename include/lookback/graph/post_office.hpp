@@ -44,7 +44,7 @@ class post_office {
       std::ranges::sort(arrived_, [](const auto& left, const auto& right) {
         const auto order = std::tie(left.to, left.sender, left.sequence) <=>
                            std::tie(right.to, right.sender, right.sequence);
-        return order != 0 ? order < 0 : image_of(left.update) < image_of(right.update);
+        return order != 0 ? order < 0 : bytes_to_order(left.update) < bytes_to_order(right.update);
       });
       for (const auto& each : arrived_) apply(each.to, each.update);
     }));
@@ -52,6 +52,11 @@ class post_office {
   }
 
  private:
+  static bytes bytes_to_order(const Update& update) {
+    bytes image = image_of(update);
+    return image.empty() ? to_bytes(update) : image;
+  }
+
   template <class Address>
   struct posted {
     Address to;

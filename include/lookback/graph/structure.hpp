@@ -118,13 +118,16 @@ class structure {
                             32);
   }
 
-  static message link_message(const waiting_link& of, bool erase) {
+  /// Names the target's owner if it is known here: a node just added may not be in the directory yet.
+  message link_message(const waiting_link& of, bool erase) const {
+    const std::uint32_t target = nodes_->find(of.to);
     return {.about = topic::link,
             .erases = erase,
             .layer = of.kind.layer,
             .weight = of.kind.weight,
             .subject = of.from,
-            .other = of.to};
+            .other = of.to,
+            .rank = target == node_table::absent ? any_rank : (*nodes_)[target].owner};
   }
 
   void record(adjacency& edges, std::uint32_t slot, std::uint32_t other, const edge_options& kind,
@@ -144,7 +147,7 @@ class structure {
     }
     if (head.about == topic::link) {
       next.about = topic::attach;
-      return route(next);
+      return head.rank == any_rank ? route(next) : mail_->send(head.rank, next);
     }
     const bool at_target = head.about == topic::attach;
     record(at_target ? nodes_->in : nodes_->out, slot, nodes_->hold(head.other, head.rank),

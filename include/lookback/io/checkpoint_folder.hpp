@@ -58,6 +58,9 @@ class checkpoint_store {
   void save(endpoint& network, const std::string& model, const bytes& summary,
             const std::function<void(const item_consumer&)>& produce) {
     claim(network);
+    if (!current_.model.empty() && current_.model != describe(model)) {
+      fail(folder_.string(), " holds the checkpoint of another model or seed: give each a folder of its own");
+    }
     std::random_device entropy;
     const manifest next{current_.generation + 1,
                         least_of_all(network, mix(entropy(), entropy()) | 1),

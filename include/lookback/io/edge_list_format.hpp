@@ -52,7 +52,8 @@ class edge_list_parser {
 
   /// A spreadsheet's error value looks like a comment, but stands for a lost id.
   void refuse_error_cell(std::string_view text) const {
-    for (const std::string_view value : {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}) {
+    for (const std::string_view value :
+         {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}) {
       if (text.starts_with(value)) lines_->refuse(concat("the cell ", value, " is not a node id"));
     }
   }

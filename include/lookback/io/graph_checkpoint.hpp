@@ -52,7 +52,7 @@ void resume(graph<T, Mode, Update>& empty, const checkpoint_folder& folder,
             const partition& rule = partition::block()) {
   auto& part = detail::graph_access::part(empty);
   detail::endpoint& network = part.mail.network;
-  part.gather("resume");
+  part.meet("resume");
   if (detail::on_any_rank(network, part.nodes.size() > 0))
     detail::fail("only an empty graph can resume from a checkpoint");
   detail::checkpoint_store& store = store_of(folder);

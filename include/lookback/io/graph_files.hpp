@@ -30,7 +30,7 @@ struct listed_edge {
 template <class Graph>
 void read_graph(Graph& into, const std::filesystem::path& path, auto&& parse) {
   auto& part = graph_access::part(into);
-  part.gather("a reader");
+  part.meet("a reader");
   together(part.mail.network, [&] {
     std::ifstream file{path, std::ios::binary};
     line_reader lines{file, path.string()};

@@ -39,7 +39,9 @@ class line_reader {
   const std::string& name() const { return name_; }
 
   /// Throws an error about the present line, or about an earlier one.
-  [[noreturn]] bool refuse(const std::string& reason) const { refuse_at(std::max<std::size_t>(number_, 1), reason); }
+  [[noreturn]] bool refuse(const std::string& reason) const {
+    refuse_at(std::max<std::size_t>(number_, 1), reason);
+  }
   [[noreturn]] void refuse_at(std::size_t line, const std::string& reason) const {
     detail::fail(name_, ", line ", line, ": ", reason);
   }

@@ -28,22 +28,28 @@ class text_sink final : public sink<Record> {
         text_{std::move(header)},
         format_{std::move(format)} {}
 
+  bool keeps_files() const override { return true; }
+
   void open(const file_lengths& continued) override {
     if (file_ || path_.empty()) return;
-    if (this->scope() == output_scope::per_rank) {
-      // The files of ranks that this run lacks would otherwise keep what is now written again.
-      for (int absent = rank_ + ranks_; continued.contains(path_of(absent)); absent += ranks_)
-        cut_back(continued, path_of(absent));
-    }
-    if (continued.contains(path_)) {
-      length_ = cut_back(continued, path_);
-      text_.clear();
-    } else if (!continued.empty() && rank_ == 0) {
+    const bool device = std::filesystem::exists(path_) && !std::filesystem::is_regular_file(path_);
+    if (!device && !continued.empty() && !continued.contains(path_) && rank_ == 0) {
       fail("the checkpoint continues the output in ", continued.begin()->first, ", not in ", path_,
            ": give the same path");
     }
-    file_.emplace(path_,
-                  continued.contains(path_) ? durable_file::access::append : durable_file::access::create);
+    file_.emplace(path_, durable_file::access::append);
+    if (!device) {
+      if (!file_->try_lock()) fail("another run is writing to ", path_);
+      length_ = cut_back(continued, path_);
+    }
+    if (continued.contains(path_)) text_.clear();
+    // The files of ranks that this run lacks would otherwise keep what is now written again.
+    for (int absent = rank_ + ranks_;
+         !continued.empty() &&
+         (continued.contains(path_of(absent)) || std::filesystem::is_regular_file(path_of(absent)));
+         absent += ranks_) {
+      cut_back(continued, path_of(absent));
+    }
     flush();
   }
 
@@ -59,6 +65,7 @@ class text_sink final : public sink<Record> {
   void secure(file_lengths& lengths) override {
     if (!file_ || !std::filesystem::is_regular_file(path_)) return;
     file_->sync();
+    sync_folder(std::filesystem::absolute(path_).parent_path());
     lengths[path_] = length_;
   }
 
@@ -73,7 +80,7 @@ class text_sink final : public sink<Record> {
 
   /// Drops what was written after the checkpoint.
   static std::uint64_t cut_back(const file_lengths& continued, const std::string& path) {
-    const std::uint64_t length = continued.at(path);
+    const std::uint64_t length = continued.contains(path) ? continued.at(path) : 0;
     if (!std::filesystem::is_regular_file(path) || std::filesystem::file_size(path) < length) {
       fail("the checkpoint continues the output in ", path, ", which is missing or shorter than ", length,
            " bytes");

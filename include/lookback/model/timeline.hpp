@@ -12,7 +12,7 @@
 namespace lookback {
 
 /// The default fold of a timeline: the later value replaces the earlier.
-struct latest {
+struct keep_latest {
   template <class Value>
   Value operator()(const Value& /*earlier*/, const Value& later) const {
     return later;
@@ -23,7 +23,7 @@ struct latest {
 ///
 /// Entries are folded in key order, whatever order they were recorded in, so `Fold` need not commute.
 /// Entries that no event can still tell apart are folded away.
-template <class Value, class Fold = latest, time_type Time = double>
+template <class Value, class Fold = keep_latest, time_type Time = double>
 class timeline {
  public:
   timeline() = default;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 namespace lookback {
@@ -16,5 +17,8 @@ struct topology {
   std::vector<double> weights;  ///< the load of each item
   std::vector<link> links;
 };
+
+/// Gives each item of a topology one of so many parts, as `metis_parts` does.
+using partitioner = std::function<std::vector<int>(const topology&, int parts)>;
 
 }  // namespace lookback
