@@ -21,5 +21,8 @@ void serialize(Archive& archive, std::optional<T>& value, unsigned /*version*/) 
   archive&* value;
 }
 
+template <class T>
+struct version<std::optional<T>> : mpl::int_<1> {};
+
 }  // namespace boost::serialization
 #endif
