@@ -24,7 +24,7 @@ DELAYS = ("exponential", "constant", "bimodal", "heavy-tailed", "bursts", "outli
 
 
 def run(command):
-    done = subprocess.run(["timeout", "600", *shlex.split(command)], capture_output=True, text=True, check=False)
+    done = subprocess.run(["timeout", "-k", "5", "600", *shlex.split(command)], capture_output=True, text=True, check=False)
     if done.returncode != 0:
         sys.exit(f"{command}\nfailed with status {done.returncode}:\n{done.stderr}")
     return json.loads(done.stdout.splitlines()[-1])

@@ -44,15 +44,15 @@ void build(auto& graph, shape of, work kind, std::uint64_t side) {
 void step(auto& graph, work kind) {
   const auto read = [&](node self) {
     std::uint64_t sum = 0;
-    for (const node other : graph.successors(self)) sum += *lookback::read_guard{graph, other};
+    for (const node other : graph.successors(self)) sum += *lookback::read_guard(graph, other);
     const lookback::acquire_guard own{graph, self};
     const std::uint64_t next = *own * 6364136223846793005 + sum + 1;
     *own = next ^ next >> 32;
   };
   const auto write = [&, stamp = (graph.steps_done() + 1) << 32](node self) {
     const auto others = graph.successors(self);
-    ++*lookback::acquire_guard{
-        graph, others[mix(stamp | static_cast<std::uint64_t>(graph.id(self))) % others.size()]};
+    ++*lookback::acquire_guard(
+        graph, others[mix(stamp | static_cast<std::uint64_t>(graph.id(self))) % others.size()]);
   };
   kind == work::read ? graph.step(read, lookback::agent_order::ascending)
                      : graph.step(write, lookback::agent_order::ascending);

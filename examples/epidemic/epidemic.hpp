@@ -43,17 +43,17 @@ census count(auto& people, std::uint32_t step) {
 }
 
 void advance(auto& people, const disease& rates, std::uint32_t step) {
+  const auto look_at = [&](lookback::node someone) -> person {
+    return *lookback::read_guard(people, someone);
+  };
   people.step([&](lookback::node self, lookback::random_stream& random) {
-    const health state = lookback::read_guard { people, self } -> state;
-    if (state == health::infected && random.bernoulli(rates.recovery)) lookback::acquire_guard {
-        people, self
-        } -> state = health::recovered;
+    const health state = look_at(self).state;
+    if (state == health::infected && random.bernoulli(rates.recovery))
+      lookback::acquire_guard(people, self)->state = health::recovered;
     if (state != health::susceptible) return;
     for (const lookback::node contact : people.successors(self)) {
-      if (!lookback::read_guard { people, contact } -> contagious_in(step) ||
-          !random.bernoulli(rates.transmission))
-        continue;
-      *lookback::acquire_guard{people, self} = {health::infected, step};
+      if (!look_at(contact).contagious_in(step) || !random.bernoulli(rates.transmission)) continue;
+      *lookback::acquire_guard(people, self) = {health::infected, step};
       return;
     }
   });

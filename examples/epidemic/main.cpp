@@ -38,9 +38,8 @@ void populate(auto& people, const scenario& given) {
                        : people.reduce(
                              lookback::node_id{~0ULL},
                              [](lookback::node_id id, const epidemic::person&) { return id; }, lower);
-  if (const auto found = people.find(first); found && people.is_local(*found)) lookback::acquire_guard {
-      people, *found
-      } -> state = epidemic::health::infected;
+  if (const auto found = people.find(first); found && people.is_local(*found))
+    lookback::acquire_guard(people, *found)->state = epidemic::health::infected;
   people.synchronize();
   if (epidemic::count(people, 0).infected == 0)
     throw std::runtime_error{"the graph has no node " + std::to_string(static_cast<std::uint64_t>(first)) +

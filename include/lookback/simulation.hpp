@@ -103,6 +103,7 @@ class simulation {
   template <class Process = only_process, class T, class Combine = std::plus<>>
   T reduce(T initial, std::invocable<const Process&> auto&& value_of, Combine combine = {}) const {
     const auto& all = group<Process>();
+    detail::require_room_for<std::invoke_result_t<decltype(value_of), const Process&>, T>();
     const auto of_slot = [&](std::uint32_t slot) -> T {
       return std::invoke(value_of, all.residents[slot].state);
     };

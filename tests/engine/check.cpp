@@ -92,6 +92,24 @@ TEST_CASE("the check mode names each planted fault", "[check]") {
   }
 }
 
+struct forgetful {
+  struct tick {};
+  std::int64_t saved = 0;
+  std::int64_t forgotten = 0;
+
+  static void start(auto& ctx) { ctx.send(ctx.self(), 1, tick{}); }
+  void handle(const tick& /*got*/, auto& ctx) { ++saved, ++forgotten, start(ctx); }
+  void serialize(auto& archive, unsigned /*version*/) { archive& saved; }
+};
+
+TEST_CASE("an omitted member of plain data is found even if no handler reads it", "[check]") {
+  on_ranks(1, [](const lookback::communicator& world) {
+    lookback::simulation<forgetful, forgetful::tick> sim{world};
+    sim.add(1, [](std::size_t) { return forgetful{}; });
+    CHECK_ERROR(check(sim, 5), "forgetful omits a member");
+  });
+}
+
 TEST_CASE("sound models pass the check mode, with their usual result", "[check]") {
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
     CAPTURE(seed);

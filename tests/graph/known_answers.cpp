@@ -39,7 +39,7 @@ TEST_CASE("the R-pentomino has 116 cells at generation 1103", "[known]") {
     lookback::graph<int, sync_mode::global_ghost, count_neighbour> life{world};
     build_grid(life, {600, 600, lookback::neighbourhood::moore}, [](std::uint64_t) { return 0; });
     const auto flip = [&](node cell, int change) {
-      *acquire_guard{life, cell} += change;
+      *acquire_guard(life, cell) += change;
       for (const node other : life.successors(cell)) life.post(other, {change});
     };
     for (const std::uint64_t offset : {1U, 2U, 600U, 601U, 1201U}) {
@@ -50,7 +50,7 @@ TEST_CASE("the R-pentomino has 116 cells at generation 1103", "[known]") {
     while (life.steps_done() < 1103) {
       life.step(
           [&](node self) {
-            const int cell = *read_guard{life, self};
+            const int cell = *read_guard(life, self);
             if (const int next = cell >= 5 && cell <= 7 ? 1 : 0; next != cell % 2)
               flip(self, next - cell % 2);
           },

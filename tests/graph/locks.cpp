@@ -59,10 +59,10 @@ TEST_CASE("each guard excludes what its kind of lock should", "[graph]") {
           for (int turn = 0; turn < 40; ++turn) {
             const node shared = of_rank(graph, 0);
             const int kind = random.below(4);
-            if (kind == 0) read_guard{graph, shared}, inside(readers);
-            if (kind == 1) lookback::shared_lock_guard{graph, shared}, inside(readers);
-            if (kind == 2) acquire_guard{graph, shared}, inside(writers);
-            if (kind == 3) lookback::lock_guard{graph, shared}, inside(writers);
+            if (kind == 0) read_guard(graph, shared), inside(readers);
+            if (kind == 1) lookback::shared_lock_guard(graph, shared), inside(readers);
+            if (kind == 2) acquire_guard(graph, shared), inside(writers);
+            if (kind == 3) lookback::lock_guard(graph, shared), inside(writers);
           }
         },
         seed);
@@ -75,14 +75,14 @@ TEST_CASE("lock guards move no data, and nested reads fetch once they need to", 
   in_hard_modes([]<sync_mode Mode>(const communicator& world) {
     numbers<Mode> graph{world};
     build_clique(graph);
-    *acquire_guard{graph, of_rank(graph, world.rank())} = 5;
+    *acquire_guard(graph, of_rank(graph, world.rank())) = 5;
     meet(graph);
     const node next = of_rank(graph, world.rank() + 1);
     const auto copy = [&] { return lookback::detail::graph_access::part(graph).values[next.slot]; };
     { const lookback::lock_guard locked{graph, next}; }
     const lookback::shared_lock_guard shared{graph, next};
     CHECK((copy() == 5) == (world.size() == 1));
-    CHECK(*read_guard{graph, next} == 5);
+    CHECK(*read_guard(graph, next) == 5);
   });
 }
 
@@ -137,7 +137,7 @@ TEST_CASE("a rank serves requests from within its local guard calls", "[ranks]")
   in_hard_modes([]<sync_mode Mode>(const communicator& world) {
     numbers<Mode> graph{world};
     build_clique(graph);
-    if (world.rank() > 0) ++*acquire_guard{graph, of_rank(graph, 0)};
+    if (world.rank() > 0) ++*acquire_guard(graph, of_rank(graph, 0));
     // Rank 0 never blocks, so this ends only if its own reads serve the others.
     while (world.rank() == 0 && value_of(graph, 0) < 10 + world.size() - 1) {
     }
@@ -186,7 +186,7 @@ TEST_CASE("prey is never eaten twice", "[ranks]") {
     numbers<Mode> graph{world};
     build_random(graph, 200, 8, [](std::uint64_t index) { return index % 4 == 0 ? prey : 0; });
     graph.step([&](node self) {
-      if (*read_guard{graph, self} < 0) return;
+      if (*read_guard(graph, self) < 0) return;
       std::int64_t meals = 0;
       for (const node other : graph.successors(self)) {
         const acquire_guard victim{graph, other};
@@ -195,7 +195,7 @@ TEST_CASE("prey is never eaten twice", "[ranks]") {
         graph.remove(other);
         ++meals;
       }
-      *acquire_guard{graph, self} += meals;
+      *acquire_guard(graph, self) += meals;
     });
     CHECK(total(graph) == 50);
     CHECK(graph.reduce(0, [](std::int64_t) { return 1; }) == 150);

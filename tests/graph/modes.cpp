@@ -13,8 +13,8 @@ TEST_CASE("a write to a local node is seen as the mode says", "[ranks]") {
     build_clique(graph);
     const int own = world.rank();
     const int next = (own + 1) % world.size();
-    *acquire_guard{graph, of_rank(graph, own)} += 50;
-    *acquire_guard{graph, of_rank(graph, own)} += 50;
+    *acquire_guard(graph, of_rank(graph, own)) += 50;
+    *acquire_guard(graph, of_rank(graph, own)) += 50;
     meet(graph);
     CHECK(value_of(graph, own) == (Mode == sync_mode::global_ghost ? 10 : 110) + own);
     if (next != own) CHECK(value_of(graph, next) == (is_hard(Mode) ? 110 : 10) + next);
@@ -31,13 +31,13 @@ TEST_CASE("a write to a distant node is kept or dropped as the mode says", "[ran
     build_clique(graph);
     const int own = world.rank();
     const int next = (own + 1) % world.size();
-    *acquire_guard{graph, of_rank(graph, next)} += 100;
+    *acquire_guard(graph, of_rank(graph, next)) += 100;
     meet(graph);
     CHECK(value_of(graph, next) == (Mode == sync_mode::global_ghost ? 10 : 110) + next);
     CHECK(value_of(graph, own) == (is_hard(Mode) ? 110 : 10) + own);
     CHECK(graph.synchronize() == (is_hard(Mode) ? 0 : static_cast<std::uint64_t>(world.size())));
     CHECK(value_of(graph, next) == (is_hard(Mode) ? 110 : 10) + next);
-    CHECK(*acquire_guard{graph, of_rank(graph, next)} == (is_hard(Mode) ? 110 : 10) + next);
+    CHECK(*acquire_guard(graph, of_rank(graph, next)) == (is_hard(Mode) ? 110 : 10) + next);
   });
 }
 
@@ -74,8 +74,8 @@ TEST_CASE("a partial synchronize refreshes only the nodes that it is given", "[r
     numbers<Mode> graph{world};
     build_clique(graph);
     const int own = world.rank();
-    *acquire_guard{graph, of_rank(graph, own)} = 7;
-    *acquire_guard{graph, of_rank(graph, own + 1)} = 8;
+    *acquire_guard(graph, of_rank(graph, own)) = 7;
+    *acquire_guard(graph, of_rank(graph, own + 1)) = 8;
     CHECK(graph.synchronize({of_rank(graph, own + 1)}) == static_cast<std::uint64_t>(world.size()));
     CHECK(value_of(graph, own + 1) == 7);
     CHECK(value_of(graph, own + 2) == 10 + (own + 2) % world.size());
@@ -89,7 +89,7 @@ TEST_CASE("nested read guards do not lose a pending write", "[ranks]") {
     numbers<Mode> graph{world};
     build_clique(graph);
     const node own = of_rank(graph, world.rank());
-    *acquire_guard{graph, own} = 1;
+    *acquire_guard(graph, own) = 1;
     {
       const read_guard outer{graph, own};
       const read_guard inner{graph, own};
@@ -143,7 +143,7 @@ TEST_CASE("a node that is added between steps acts in the next", "[ranks]") {
     numbers<Mode> graph{world};
     build_clique(graph);
     if (world.rank() == 0) graph.add(node_id{77});
-    graph.step([&](node self) { *acquire_guard{graph, self} = 1; });
+    graph.step([&](node self) { *acquire_guard(graph, self) = 1; });
     CHECK(graph.reduce(0, [](std::int64_t value) { return value == 1 ? 1 : 0; }) == world.size() + 1);
   });
 }
@@ -180,7 +180,7 @@ TEST_CASE("only changed values travel, and guards in the ghost modes send nothin
             const lookback::shared_lock_guard shared{graph, other};
             const read_guard read{graph, other};
           }));
-    CHECK(bytes_for([&](node self) { ++*acquire_guard{graph, self}; }) > 10'000);
+    CHECK(bytes_for([&](node self) { ++*acquire_guard(graph, self); }) > 10'000);
   });
 }
 
@@ -217,6 +217,9 @@ TEST_CASE("misuse of a graph gets a clear error", "[ranks]") {
     }
     CHECK_ERROR((graph.link(own, node_id{99}), graph.synchronize()), "node 99 is unknown");
     graph.synchronize();
+    CHECK_ERROR(graph.step([&](node) { total(graph); }),
+                "reduce is collective, and cannot be called within a step");
+    CHECK(graph.reduce_ranks(1) == world.size());
     CHECK_ERROR(*read_guard(graph, own), "used after a synchronize");
     graph.remove(node_id{0});
     graph.synchronize();

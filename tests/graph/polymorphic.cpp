@@ -55,12 +55,10 @@ TEST_CASE("polymorphic agents are updated in place", "[ranks]") {
   in_modes<sync_mode::global_ghost, sync_mode::hard_sync>([]<sync_mode Mode>(const communicator& world) {
     lookback::graph<std::unique_ptr<zoo::animal>, Mode> graph{world};
     link_to_next(graph, std::make_unique<zoo::wolf>());
-    const auto next = [&] {
-      return read_guard { graph, of_rank(graph, world.rank() + 1) } -> get();
-    };
+    const auto next = [&] { return read_guard(graph, of_rank(graph, world.rank() + 1))->get(); };
     const zoo::animal* address = next();
     for (int step = 0; step < 3; ++step)
-      graph.step([&](node self) { ++(*acquire_guard{graph, self})->energy(); });
+      graph.step([&](node self) { ++(*acquire_guard(graph, self))->energy(); });
     CHECK(next() == address);
     CHECK(next()->energy() == 3);
     graph.distribute([&](node) { return (world.rank() + world.size() - 1) % world.size(); });
@@ -74,17 +72,11 @@ TEST_CASE("data_update merges every refresh, fetch, write-back and migration", "
     if (world.size() == 1) return;
     lookback::graph<zoo::tally, Mode> graph{world};
     link_to_next(graph, zoo::tally{});
-    const auto merges = [&](int rank) {
-      return read_guard { graph, of_rank(graph, rank) } -> merges;
-    };
+    const auto merges = [&](int rank) { return read_guard(graph, of_rank(graph, rank))->merges; };
     const int fetch = Mode == sync_mode::hard_sync ? 1 : 0;
-    graph.step([&](node self) {
-      acquire_guard { graph, graph.successors(self)[0] } -> value = fetch;
-    });
+    graph.step([&](node self) { acquire_guard(graph, graph.successors(self)[0])->value = fetch; });
     CHECK(merges(world.rank()) == fetch);
-    graph.step([&](node self) {
-      acquire_guard { graph, self } -> value = 7;
-    });
+    graph.step([&](node self) { acquire_guard(graph, self)->value = 7; });
     const int before = merges(world.rank() + 1);
     CHECK(before == 3);
     graph.distribute([&](node) { return (world.rank() + world.size() - 1) % world.size(); });

@@ -17,11 +17,11 @@ void found_colony(global& graph) {
 void live(global& graph, agent_order order) {
   graph.step(
       [&](node self, lookback::random_stream& random) {
-        std::int64_t hash = *read_guard{graph, self};
+        std::int64_t hash = *read_guard(graph, self);
         for (const node other : graph.successors(self))
-          hash = (31 * hash + *read_guard{graph, other} + static_cast<std::int64_t>(graph.weight(other))) %
+          hash = (31 * hash + *read_guard(graph, other) + static_cast<std::int64_t>(graph.weight(other))) %
                  1'000'003;
-        *acquire_guard{graph, self} = hash;
+        *acquire_guard(graph, self) = hash;
         const auto others = graph.predecessors(self);
         const node other = others.empty() ? self : others[random.below(others.size())];
         if (hash % 2 == 0) graph.post(other, {hash % 10});
@@ -121,7 +121,7 @@ TEST_CASE("the engine places its processes by a graph's partition", "[ranks]") {
     for (const int end : {5, 10}) {
       sim.run_until(end);
       sim.visit([&](lookback::process_id id, const scripted::actor& each) {
-        *acquire_guard{graph, graph.at(static_cast<node_id>(id))} = each.count;
+        *acquire_guard(graph, graph.at(static_cast<node_id>(id))) = each.count;
       });
       CHECK(graph.synchronize() == 0);
     }

@@ -36,4 +36,7 @@ void run(const lookback::communicator& world) {
   lookback::simulation<station, job> sim{world};
   sim.add(1, [](std::size_t) { return station{}; });
   sim.run_until(1);
+#if MISTAKE == 9  // reduce would truncate its values
+  sim.reduce(0, [](const station&) { return 0.5; });
+#endif
 }

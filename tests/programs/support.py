@@ -15,7 +15,7 @@ PROTOCOLS = ("sequential", "conservative", "optimistic", "auto")
 def command(ranks, program, flags=""):
     """With no ranks, the program runs without a launcher."""
     launcher = [os.environ["LOOKBACK_MPIEXEC"], "-n", str(ranks)] if ranks else []
-    return ["timeout", "120", *launcher, str(BUILD / program), *shlex.split(flags)]
+    return ["timeout", "-k", "5", "120", *launcher, str(BUILD / program), *shlex.split(flags)]
 
 
 def run(words, **more):

@@ -46,6 +46,16 @@ class Queueing(Case):
         self.assertEqual(self.report(0, QUEUEING, "--stations 8 --jobs 4 --end 500 --check")["check"], "passed")
 
 
+class Torus(Case):
+    def test_every_message_arrives_despite_losses(self):
+        flags = "--side 4 --messages 50 --buffer 2 --loss 0.02"
+        expected = self.report(0, "examples/torus", flags + " --check")
+        self.assertEqual((expected["delivered"], expected["in_network"]), (16 * 50, 0))
+        self.assertGreater(expected["retransmitted"], 0)
+        for ranks, protocol in ((2, "optimistic"), (3, "conservative")):
+            self.assertEqual(self.report(ranks, "examples/torus", f"{flags} --protocol {protocol}")["digest"], expected["digest"])
+
+
 class Epidemic(Case):
     def test_certain_infection_follows_distance_in_every_mode(self):
         (self.folder / "path.csv").write_text("source,target\r\n70,5\r\n5,900\r\n900,8\r\n5,6\r\n")

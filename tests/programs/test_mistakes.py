@@ -18,7 +18,7 @@ class Mistakes(Case):
 
     def test_each_mistake_has_its_message(self):
         expected = re.findall(r"MISTAKE == (\d+) +// (.*)", MODEL.read_text())
-        self.assertEqual(len(expected), 8)
+        self.assertEqual(len(expected), 9)
         for mistake, message in expected:
             errors = self.errors(mistake)
             self.assertEqual(len(errors), 1, errors)

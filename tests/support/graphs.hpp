@@ -49,7 +49,7 @@ void build_clique(auto& graph) {
 }
 
 node of_rank(auto& graph, int rank) { return graph.at(static_cast<node_id>(rank % graph.ranks())); }
-std::int64_t value_of(auto& graph, int rank) { return *read_guard{graph, of_rank(graph, rank)}; }
+std::int64_t value_of(auto& graph, int rank) { return *read_guard(graph, of_rank(graph, rank)); }
 std::int64_t total(auto& graph) { return graph.reduce(std::int64_t{}, std::identity{}); }
 
 /// Waits for all ranks and for all that is in flight, without synchronizing.

@@ -17,7 +17,8 @@ bool same_value(const T& left, const T& right) {
   if constexpr (std::equality_comparable<T>) {
     return left == right || !(left == left);  // it may hold a NaN
   } else {
-    return image_of(left) == image_of(right);
+    return image_of(left) == image_of(right) &&
+           (!plain_data<T> || memory_image_of(left) == memory_image_of(right));
   }
 }
 

@@ -66,7 +66,7 @@ class graph {
 
   /// Within a step: adds a local node whose id depends only on the seed, the step and the acting agent.
   node spawn(T value = {}) {
-    if (actor_ == no_actor) detail::fail("spawn is called outside a step: use add(id, value) there");
+    if (!part_.stepping) detail::fail("spawn is called outside a step: use add(id, value) there");
     return create(node_id{mix(actor_hash(), ++actions_) | detail::spawned_ids}, std::move(value));
   }
 
@@ -94,7 +94,7 @@ class graph {
   void post(auto target, Update update) {
     static_assert(!std::same_as<Update, no_update> || sizeof target == 0,
                   "lookback: to post, name the update type: graph<T, Mode, Update>");
-    const bool acting = actor_ != no_actor;
+    const bool acting = part_.stepping;
     part_.posts.post(id(target), acting ? actor_hash() : 0, acting ? ++actions_ : 0, std::move(update));
   }
 
@@ -143,7 +143,6 @@ class graph {
   /// throw.
   template <class Action>
   std::uint64_t step(Action&& act, agent_order order = agent_order::shuffled) {
-    if (actor_ != no_actor) detail::fail("step is called within a step");
     if ((part_.meet("step") & part_.restructured) != 0) synchronize();  // so that added nodes act too
     const auto one = [&](node agent) {
       actor_ = agent.slot;
@@ -155,6 +154,7 @@ class graph {
         act(agent);
       }
     };
+    part_.stepping = true;
     try {
       if (order == agent_order::ascending) {
         visit(one);
@@ -165,20 +165,20 @@ class graph {
       part_.mail.note_fault(detail::concat("node ", part_.nodes[actor_].id, " in step ", steps_, ": ",
                                            detail::current_message()));
     }
-    actor_ = no_actor;
+    part_.stepping = false;
     ++steps_;
     return synchronize();
   }
 
   /// Collective: completes all changes and refreshes the distant copies. Returns how many writes to distant
   /// copies that dropped, over all ranks.
-  std::uint64_t synchronize() { return synchronize_only(std::nullopt); }
+  std::uint64_t synchronize() { return part_.synchronize(std::nullopt); }
 
   /// Collective: as `synchronize`, but of this rank's distant copies refreshes only these.
   std::uint64_t synchronize(const std::vector<node>& only) {
     std::optional<std::unordered_set<node_id>> ids{std::in_place};
     for (const node each : only) ids->insert(id(each));
-    return synchronize_only(ids);
+    return part_.synchronize(ids);
   }
 
   /// Collective: combines `value_of(value)` or `value_of(id, value)` over all nodes. For one result on any
@@ -187,7 +187,9 @@ class graph {
   Result reduce(Result initial, Value&& value_of, Combine combine = {}) {
     part_.meet("reduce");
     std::vector<Result> own;  // empty, or the one value so far
-    const auto add = [&](Result more) {
+    const auto add = [&]<class Term>(Term&& term) {
+      detail::require_room_for<Term, Result>();
+      Result more(std::forward<Term>(term));
       if (own.empty()) return own.push_back(std::move(more));
       own[0] = combine(std::move(own[0]), std::move(more));
     };
@@ -209,6 +211,13 @@ class graph {
     const detail::bytes all =
         detail::all_reduce(network(), own.empty() ? detail::bytes{} : detail::to_bytes<Result>(own[0]), join);
     return all.empty() ? initial : combine(std::move(initial), detail::reader{all}.read<Result>());
+  }
+
+  /// Collective: combines one value from each rank, such as its count of births in a step.
+  template <class Value, class Combine = std::plus<>>
+  Value reduce_ranks(Value own, Combine combine = {}) {
+    part_.meet("reduce_ranks");
+    return detail::all_reduce(network(), std::move(own), combine);
   }
 
   /// Collective: synchronizes, and moves every node to the rank that the partition gives for its id.
@@ -254,8 +263,6 @@ class graph {
   friend struct detail::graph_access;
   using timing = detail::structure::timing;
 
-  static constexpr std::uint32_t no_actor = detail::node_table::absent;
-
   detail::endpoint& network() { return part_.mail.network; }
 
   [[gnu::always_inline]] std::uint32_t slot_of(node handle) const {
@@ -289,11 +296,6 @@ class graph {
     return {slot, part_.epoch};
   }
 
-  std::uint64_t synchronize_only(const std::optional<std::unordered_set<node_id>>& only) {
-    if (actor_ != no_actor) detail::fail("synchronize is called within a step");
-    return part_.synchronize(only);
-  }
-
   std::uint64_t actor_hash() const {
     return mix(mix(mix(seed_), steps_), static_cast<std::uint64_t>(part_.nodes[actor_].id));
   }
@@ -317,7 +319,7 @@ class graph {
   detail::graph_part<T, Mode, Update> part_;
   std::uint64_t seed_;
   std::uint64_t steps_ = 0;
-  std::uint32_t actor_ = no_actor;
+  std::uint32_t actor_ = 0;  // the slot of the agent that is acting
   std::uint32_t actions_ = 0;
 };
 

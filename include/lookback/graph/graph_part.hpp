@@ -58,9 +58,11 @@ class graph_part {
   std::uint32_t epoch =
       static_cast<std::uint32_t>(mix(reinterpret_cast<std::uintptr_t>(this)));  ///< tells handles apart
   int guards = 0;
+  bool stepping = false;
 
   /// Collective: begins every collective call. Returns once all ranks are here and no request is open.
   unsigned meet(const char* call) {
+    if (stepping) fail(call, " is collective, and cannot be called within a step");
     if (guards > 0) fail(call, " is called while a guard is held: end the guard first");
     if (deserted_) throw rank_left{};
     const unsigned all = mail.quiesce([&] {

@@ -117,6 +117,8 @@ class program {
     using range = std::numeric_limits<T>;
     long double number = 0;
     if (!CLI::detail::lexical_cast(text, number) || std::isnan(number)) return text + " is not a number";
+    if (std::integral<T> && text.find_first_of(".eE") != std::string::npos && !text.starts_with("0x"))
+      return text + " must be written as a whole number";
     if (std::floating_point<T> || (number >= range::lowest() && number <= range::max())) return {};
     return detail::concat(text, " is not between ", range::lowest(), " and ", range::max());
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/core/demangle.hpp>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
@@ -141,17 +142,19 @@ class context {
         found = processes<Process>().contains(to) ? Model::template process_index<Process> : found;
       }
     });
-    if (found == Model::process_types) refuse_receiver(*effects_, to);
+    if (found == Model::process_types) refuse_receiver(*effects_, to, typeid(Event).name());
     return found;
   }
 
-  [[noreturn, gnu::cold]] static void refuse_receiver(const detail::effects<Model>& effects, process_id to) {
+  [[noreturn, gnu::cold]] static void refuse_receiver(const detail::effects<Model>& effects, process_id to,
+                                                      const char* event_name) {
     std::size_t count = 0;
     for (const process_range& range : effects.processes) count += range.size();
     if (static_cast<std::size_t>(to) >= count) {
       detail::fail("an event is sent to the unknown process ", to, ": there are ", count, " processes");
     }
-    detail::fail("an event is sent to process ", to, ", whose type has no handle() for that type of event");
+    detail::fail("an event is sent to process ", to, ", whose type has no handle() for ",
+                 boost::core::demangle(event_name));
   }
 
   // A delay too small to move a floating-point time counts as zero, so that a send follows its sender.

@@ -83,7 +83,8 @@ template <time_type Time>
 void require_later(const wakeup<Time>& next, Time now) {
   if (next.time > now) return;
   fail("next_wakeup() gives time ", next.time,
-       ", which is not later than the event that set it: clear or advance it, or send with zero delay");
+       ", which is not later than the event that set it: wake() must clear or advance it, and a handler must "
+       "set it ahead of now()");
 }
 
 /// A wake-up as an event. Its payload is the declared `as_of`; the caller sets `target` and `serial`.

@@ -42,22 +42,32 @@ void load(T& value, byte_view stored, unsigned archive_version = current_archive
   if (!in.done()) fail("a value reads less than it wrote: make its save and load agree");
 }
 
-/// Bytes that are equal for equal values, never with padding in them. Empty if the type offers no way.
+/// The memory of a value without its padding. Empty if that cannot be had.
 template <class T>
-bytes image_of(const T& value) {
-  bytes image;
-  if constexpr (has_serialize<T>) {
-    store(value, image);
-  } else if constexpr (std::has_unique_object_representations_v<T> || std::is_same_v<T, double>) {
-    writer{image}.write(value);
+bytes memory_image_of(const T& value) {
+  if constexpr (std::has_unique_object_representations_v<T> || std::is_same_v<T, double>) {
+    return to_bytes(value);
 #if __has_builtin(__builtin_clear_padding)
   } else if constexpr (raw_copyable<T>) {
     T copy = value;
     __builtin_clear_padding(&copy);
-    writer{image}.write(copy);
+    return to_bytes(copy);
 #endif
+  } else {
+    return {};
   }
-  return image;
+}
+
+/// Bytes that are equal for equal values. Empty if the type offers no way.
+template <class T>
+bytes image_of(const T& value) {
+  if constexpr (has_serialize<T>) {
+    bytes image;
+    store(value, image);
+    return image;
+  } else {
+    return memory_image_of(value);
+  }
 }
 
 /// A T for `load` to fill.

@@ -13,6 +13,17 @@
 // Blocking collectives. Every rank of the endpoint calls them in the same order.
 namespace lookback::detail {
 
+/// Refuses a reduction whose initial value would silently cut its terms short.
+template <class Term, class Result>
+constexpr void require_room_for() {
+  using term = std::remove_cvref_t<Term>;
+  if constexpr (std::is_arithmetic_v<term> && std::is_arithmetic_v<Result>) {
+    static_assert(
+        sizeof(term) <= sizeof(Result) && (std::is_integral_v<term> || !std::is_integral_v<Result>),
+        "lookback: reduce would truncate its values: give an initial value of their type, such as 0.0 or 0L");
+  }
+}
+
 /// Combines every rank's value, calling `meanwhile` as long as it waits.
 template <class T, class Combine, class Meanwhile>
 T all_reduce(endpoint& network, T value, Combine combine, Meanwhile meanwhile) {
