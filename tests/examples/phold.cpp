@@ -77,7 +77,7 @@ struct overconfident_phold : phold::process<phold::past_memory> {
   }
 };
 
-TEST_CASE("PHOLD fails the check mode with a window twice too wide", "[check]") {
+TEST_CASE("PHOLD fails the check mode with a window twice too wide", "[known]") {
   const phold::parameters model =
       GENERATE(phold::parameters{64, 16, 0.25, 0.1, 0.1}, phold::parameters{4, 1024, 0.25, 0, 0.1});
   on_ranks(1, [&](const communicator& world) {

@@ -8,6 +8,8 @@
 #include <lookback/transport/collectives.hpp>
 #include <sstream>
 
+extern "C" [[gnu::weak]] void __lsan_do_leak_check();  // NOLINT(readability-identifier-naming)
+
 namespace test {
 
 void on_ranks(int ranks, const rank_program& program, std::uint64_t seed) {
@@ -74,5 +76,8 @@ int main(int argc, char** argv) {
     std::cerr << "LOOKBACK_RANKS must be the number of ranks\n";
     return EXIT_FAILURE;
   }
-  return Catch::Session{}.run(argc, argv);
+  const int failures = Catch::Session{}.run(argc, argv);
+  // After MPI has unloaded its modules, what they leak could no longer be told from what the tests do.
+  if (&__lsan_do_leak_check != nullptr) __lsan_do_leak_check();
+  return failures;
 }

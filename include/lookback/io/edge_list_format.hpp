@@ -108,7 +108,8 @@ class edge_list_parser {
   std::size_t column_named(std::initializer_list<std::string_view> names) const {
     for (std::size_t column = 0; column < fields_.size(); ++column) {
       std::string letters;
-      for (const unsigned char each : fields_[column]) {
+      for (const char letter : fields_[column]) {
+        const auto each = static_cast<unsigned char>(letter);
         if (std::isalnum(each) != 0) letters += static_cast<char>(std::tolower(each));
       }
       for (const std::string_view name : names) {
