@@ -161,7 +161,7 @@ class structure {
     if ((*nodes_)[slot].removed) return;
     std::vector<std::uint32_t> neighbours;
     for (adjacency* edges : {&nodes_->out, &nodes_->in})
-      edges->for_each(slot, [&](const half_edge& each) { neighbours.push_back(each.other); });
+      edges->for_each(slot, [&](const half_edge& each) { neighbours.push_back(+each.other); });
     (*nodes_)[slot].removed = nodes_->changed = true;
     buried_.push_back((*nodes_)[slot].id);
     for (const std::uint32_t other : neighbours) {
