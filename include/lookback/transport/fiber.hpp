@@ -40,6 +40,8 @@ class fiber {
     inside_ = std::move(inside_).resume();
     arrive(saved, nullptr);
     swap_exceptions();
+    // The stack is unmapped now, and its addresses may be mapped again for anything.
+    if (sanitized() && finished()) __asan_unpoison_memory_region(own_stack_.bottom, own_stack_.size);
   }
 
   /// Called by the body: returns to whoever resumed it.
@@ -74,7 +76,6 @@ class fiber {
     boost::context::protected_fixedsize_stack allocator{stack_bytes};
     const auto memory = allocator.allocate();
     own_stack_ = {static_cast<char*>(memory.sp) - memory.size, memory.size};
-    if (sanitized()) __asan_unpoison_memory_region(own_stack_.bottom, own_stack_.size);
     inside_ = {std::allocator_arg, boost::context::preallocated{memory.sp, memory.size, memory}, allocator,
                [this](boost::context::fiber&& outside) {
                  arrive(nullptr, &outer_stack_);
