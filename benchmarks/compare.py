@@ -81,7 +81,10 @@ def draw(name, svg):
 
 
 def phold_suite():
-    """The eight rows. Peers whose names begin with the same word are one engine in the chart."""
+    """The eight rows. Ratios are for 2 ranks, and on the tiny rows for the better of 1 and 2.
+
+    Peers whose names begin with the same word are one engine in the chart.
+    """
     series = {}
 
     def measure(row):
@@ -91,7 +94,7 @@ def phold_suite():
                "optimistic, 1 rank": phold(1, row, "--protocol optimistic"),
                "sequential": phold(1, row, "--protocol sequential")}
         results = interleaved({**own, "heap": heap, **rivals})
-        best = max(results[name].median() for name in list(own)[:2])
+        best = max(results[name].median() for name in list(own)[:2 if row.startswith("tiny") else 1])
         engines = {"lookback": best}
         for name in rivals:
             engines[name.split()[0]] = max(engines.get(name.split()[0], 0), results[name].median())
