@@ -12,7 +12,7 @@ case $goal in
   *) echo "usage: $0 phold|test" >&2 && exit 2 ;;
 esac
 
-packages="g++ cmake ninja-build git python3 openmpi-bin libopenmpi-dev libboost-dev libboost-mpi-dev
+packages="g++ cmake make ninja-build git python3 openmpi-bin libopenmpi-dev libboost-dev libboost-mpi-dev
   libboost-serialization-dev libboost-context-dev libcli11-dev nlohmann-json3-dev libmetis-dev libbenchmark-dev"
 missing=
 if command -v dpkg-query >/dev/null; then
