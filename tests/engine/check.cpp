@@ -111,7 +111,7 @@ TEST_CASE("an omitted member of plain data is found even if no handler reads it"
 }
 
 TEST_CASE("sound models pass the check mode, with their usual result", "[check]") {
-  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+  for (std::uint64_t seed = 0; seed <= setting("LOOKBACK_MODELS", 1200) / 40; ++seed) {
     CAPTURE(seed);
     const random_model::shape model{seed};
     const random_model::result expected = reference(model);
