@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <lookback/simulation.hpp>
 
@@ -77,7 +78,7 @@ class process {
     // One half of the hash decides whether the event leaves, and the other where it goes.
     const bool leaves = static_cast<std::uint32_t>(hash) < model_->remote * 0x1p32;
     const auto anyone = ctx.processes()[(hash >> 32) * ctx.processes().size() >> 32];
-    ctx.send(leaves ? anyone : ctx.self(), delay(ctx), message{hash});
+    ctx.send(std::array{ctx.self(), anyone}[leaves], delay(ctx), message{hash});
   }
 
   double window(const message& /*received*/) const requires std::same_as<Memory, past_memory> {

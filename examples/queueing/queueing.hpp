@@ -24,9 +24,10 @@ class station {
 
   void handle(const arrival& /*job*/, auto& ctx) {
     const job joining{ctx.now(), ctx.random().exponential()};
-    const auto ahead =
-        std::find_if(line_.rbegin(), line_.rend(), [&](const job& waiting) { return waiting <= joining; });
-    line_.insert(ahead.base(), joining);
+    line_.emplace_back();
+    auto place = line_.end() - 1;
+    for (; place != line_.begin() && joining < place[-1]; --place) *place = place[-1];
+    *place = joining;
   }
 
   /// The first job's departure depends on nothing after that job's arrival.

@@ -52,10 +52,7 @@ class simulation {
   /// Handles all events before `end`, or stops at a condition of `stop_when`. Later events stay pending.
   /// Returns whether `end` was reached.
   bool run_until(auto end) {
-    if constexpr (well_formed) {
-      detail::require_same(engine_->rank.network, "the end", detail::concat(end));
-      return engine_->run_until(detail::checked_time<Time>(end, "end"));
-    }
+    if constexpr (well_formed) return engine_->run_until(end);
     return false;
   }
 

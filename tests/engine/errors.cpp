@@ -70,7 +70,7 @@ TEST_CASE("bad settings are refused on every rank", "[ranks]") {
     const auto own = static_cast<std::size_t>(world.rank());
     CHECK_ERROR(make(world, 3, lines, {.seed = own}), "ranks disagree on the options");
     CHECK_ERROR(make(world, 3 + own, lines), "ranks disagree on the processes");
-    CHECK_ERROR(make(world, 3, lines).run_until(own), "ranks disagree on the end");
+    CHECK_ERROR(make(world, 3, lines).run_until(own), "ranks disagree on the run: rank 0 has 'end 0,");
     CHECK_ERROR(make(world, 3, lines, {.partition = lookback::partition::table({world.rank(), 0, 0})}),
                 "ranks disagree on the partition");
     sim.inject(id(0), 6 + own, signal{});

@@ -20,9 +20,9 @@ TEST_CASE("the queue agrees with a sorted set on every kind of delay", "[engine]
       [](auto& random, int) { return std::pow(1 - random.uniform(), -3); },
       [](auto& random, int step) { return step == 5 ? 1e300 : random.uniform(); },
       [](auto& random, int step) { return random.exponential(step / 4000 % 2 == 0 ? 1e3 : 1e-3); }};
-  for (std::size_t trial = 0; trial < 3 * delays.size(); ++trial) {
+  for (std::size_t trial = 0; trial < 4 * delays.size(); ++trial) {
     CAPTURE(trial);
-    const std::size_t size = std::array<std::size_t, 3>{3, 100, 5000}[trial / delays.size()];
+    const std::size_t size = std::array<std::size_t, 4>{3, 60, 110, 5000}[trial / delays.size()];
     lookback::random_stream random{trial};
     lookback::detail::event_queue<entry> queue;
     std::set<entry> sorted;

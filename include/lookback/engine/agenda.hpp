@@ -1,12 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <map>
 #include <utility>
 #include <vector>
 
 #include "lookback/engine/event_queue.hpp"
 #include "lookback/model/payloads.hpp"
+#include "lookback/support/index_map.hpp"
 #include "lookback/support/ring.hpp"
 
 namespace lookback::detail {
@@ -33,16 +33,11 @@ class agenda {
   std::size_t size() const { return queue_.size() + postponed_.size() + ready_.size(); }
   const entry* upcoming(std::ptrdiff_t distance) const { return queue_.upcoming(distance); }
 
+  /// Returns the stored copy, in which what does not bear on the order may be changed at once.
   [[gnu::always_inline]] entry& push(const entry& pending) {
     if (Model::windowed && pending.vlt() < limits_.ready && pending.time < limits_.cap.time)
       return ready_.append() = pending;
     return queue_.push(pending);
-  }
-
-  /// Whether an entry comes before any event at the given time.
-  [[gnu::always_inline]] bool has_entry_before(time bound) {
-    const entry* next = queue_.top();
-    return next != nullptr && next->time < bound;
   }
 
   void set_limits(const limits<time>& next) {
@@ -57,25 +52,21 @@ class agenda {
 
   const limits<time>& current_limits() const { return limits_; }
 
-  /// Removes the next event that the limits allow, if any. It stays valid until the next call that reads.
-  [[gnu::always_inline]] const entry* take() {
+  /// Removes the next event that the limits allow, unless it may depend on one at the time `awaited`, which
+  /// is not here yet. It stays valid until the next call that reads.
+  [[gnu::always_inline]] const entry* take(time awaited) {
     if (Model::windowed && !ready_.empty()) {
       taken_ = ready_[ready_.begin()];
       ready_.drop_before(ready_.begin() + 1);
       return &taken_;
     }
-    while (const entry* next = queue_.top()) {
-      if (next->time >= free_before_) {
-        if (next->vlt_key() >= limits_.safe && next->time >= limits_.horizon) break;
-        if (next->key() >= limits_.cap) [[unlikely]] {
-          if (postpone(*next)) continue;
-          break;
-        }
-      }
-      queue_.pop();
-      return next;
+    const entry* next = queue_.top();
+    if (next == nullptr || next->vlt() >= awaited) return nullptr;
+    if (next->time >= free_before_ && !(Model::windowed && plainly_safe(*next))) [[unlikely]] {
+      if ((next = next_allowed(awaited)) == nullptr) return nullptr;
     }
-    return nullptr;
+    queue_.pop();
+    return next;
   }
 
   /// Removes the event that an anti-message, just taken, cancels. If it is pending, it is the next.
@@ -87,10 +78,10 @@ class agenda {
     return true;
   }
 
-  key<time> least_key() {
+  /// The least of `bound` and all keys.
+  key<time> least_key(const key<time>& bound) {
     queue_the_ready();
-
-    return queue_.least_key(postponed_.empty() ? key<time>::none() : postponed_[0].key());
+    return queue_.least_key(postponed_.empty() ? bound : std::min(bound, postponed_[0].key()));
   }
 
   void for_each(auto&& visit) {
@@ -105,17 +96,17 @@ class agenda {
 
   /// Drops the entries that are `stale`, and every anti-message together with its event.
   void purge(auto&& stale) {
-    std::map<std::pair<std::uint64_t, std::uint64_t>, bool> matched;
-    const auto find = [&](const entry& pending) { return matched.find({pending.serial, pending.id}); };
+    // An event and its anti-message share a fingerprint. Two other sends would do so once in 2^64 times.
+    const auto fingerprint = [](const entry& pending) { return mix(pending.id, pending.serial); };
+    index_map copies;
     for_each([&](const entry& pending) {
-      if (pending.anti) matched[{pending.serial, pending.id}] = false;
+      if (pending.anti) copies.assign(fingerprint(pending), 1);
     });
     for_each([&](const entry& pending) {
-      if (const auto found = find(pending); !pending.anti && found != matched.end()) found->second = true;
+      if (!pending.anti && copies.find(fingerprint(pending)) == 1) copies.assign(fingerprint(pending), 2);
     });
     const auto doomed = [&](const entry& pending) {
-      const auto found = find(pending);
-      if ((found == matched.end() || !found->second) && !stale(pending)) return false;
+      if (copies.find(fingerprint(pending)) != 2 && !stale(pending)) return false;
       values_->release(pending);
       return true;
     };
@@ -128,12 +119,26 @@ class agenda {
  private:
   static bool later(const entry& left, const entry& right) { return left.key() > right.key(); }
 
+  bool plainly_safe(const entry& next) const {
+    return next.vlt() < limits_.safe.time && next.time < limits_.cap.time;
+  }
+
+  [[gnu::noinline]] const entry* next_allowed(time awaited) {
+    while (const entry* next = queue_.top()) {
+      if (next->vlt() >= awaited) break;
+      if (next->vlt_key() >= limits_.safe && next->time >= limits_.horizon) break;
+      if (next->key() < limits_.cap) return next;
+      if (!postpone(*next)) break;
+    }
+    return nullptr;
+  }
+
   void queue_the_ready() {
     for (; !ready_.empty(); ready_.drop_before(ready_.begin() + 1)) queue_.push(ready_[ready_.begin()]);
   }
 
   /// Moves a capped event out of the way, unless all that follow it are capped too.
-  [[gnu::noinline]] bool postpone(const entry& next) {
+  bool postpone(const entry& next) {
     if (next.vlt_key() >= limits_.cap) return false;
     postponed_.push_back(next);
     std::push_heap(postponed_.begin(), postponed_.end(), later);

@@ -50,35 +50,43 @@ struct extent {
 template <coordinated Entry>
 class distribution_sort {
  public:
-  void operator()(std::span<handle<Entry>> items, int level = 0) {
+  /// `range` is that of the items' coordinates.
+  void operator()(std::span<handle<Entry>> items, extent range, int level = 0) {
     if (items.size() <= crowd) return sort_few(items);
-    extent range;
-    for (const auto& item : items) range.include(item.coordinate);
     if (range.least == range.greatest) return sort_ties(items, level);
 
     const int shift = range.shift_for(std::min(static_cast<int>(std::bit_width(items.size())) + 1, 16));
-    const auto slot = [&](const handle<Entry>& item) { return (item.coordinate - range.least) >> shift; };
+    const auto slot = [=](const handle<Entry>& item) { return (item.coordinate - range.least) >> shift; };
     starts_.assign(((range.greatest - range.least) >> shift) + 1, 0);
-    std::uint32_t fullest = 0;
-    for (const auto& item : items) fullest = std::max(fullest, ++starts_[slot(item)]);
+    std::uint32_t counts = 0;  // of all that went before any item in its slot, bit by bit
+#pragma GCC unroll 4
+    for (const auto& item : items) counts |= starts_[slot(item)]++;
     std::uint32_t total = 0;
+#pragma GCC unroll 8
     for (std::uint32_t& start : starts_) total += std::exchange(start, total);
     if (scattered_.size() < items.size()) scattered_.resize(items.size());
+#pragma GCC unroll 4
     for (const auto& item : items) scattered_[starts_[slot(item)]++] = item;
 
     const auto scattered = std::span{scattered_}.first(items.size());
-    if (fullest <= crowd) return insert_all(scattered, items);
+    if (counts < crowd) return insert_all(scattered, items);
     std::ranges::copy(scattered, items.begin());
     for (auto begin = items.begin(); begin != items.end();) {
       const auto end =
           std::find_if(begin, items.end(), [&](auto& item) { return slot(item) != slot(*begin); });
-      (*this)({begin, end}, level);
+      sort_part({begin, end}, level);
       begin = end;
     }
   }
 
  private:
   static constexpr std::size_t crowd = 16;
+
+  void sort_part(std::span<handle<Entry>> items, int level) {
+    extent range;
+    for (const auto& item : items) range.include(item.coordinate);
+    (*this)(items, range, level);
+  }
 
   /// Insertion sort, which is linear on what is nearly sorted. The spans may be the same.
   static void insert_all(std::span<const handle<Entry>> from, std::span<handle<Entry>> to) {
@@ -108,7 +116,7 @@ class distribution_sort {
     if (level + 1 == Entry::coordinates) return std::sort(items.begin(), items.end());
     const std::uint64_t shared = items.front().coordinate;
     for (auto& item : items) item.coordinate = item.entry->coordinate(level + 1);
-    (*this)(items, level + 1);
+    sort_part(items, level + 1);
     for (auto& item : items) item.coordinate = shared;
   }
 

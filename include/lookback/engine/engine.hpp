@@ -32,6 +32,8 @@ struct standing {
 /// Every public function is collective.
 template <class Model>
 class engine {
+  std::uint64_t machine_memory_ = usable_memory();  // first, since the constructor needs it
+
  public:
   using time = typename Model::time;
 
@@ -63,7 +65,7 @@ class engine {
       together(rank.network, [&] {
         group.where = rank.sequential() ? placement{partition::block(), size, rank.network.rank(), 1}
                                         : placement{rule, size, rank.network.rank(), rank.network.size()};
-        if (std::uint64_t{group.where.size()} * sizeof(resident<Model, Process>) > usable_memory()) {
+        if (std::uint64_t{group.where.size()} * sizeof(resident<Model, Process>) > machine_memory_) {
           fail("the ", group.where.size(), " processes of rank ", rank.network.rank(),
                " do not fit in its memory: use more nodes");
         }
@@ -95,21 +97,11 @@ class engine {
   }
 
   /// Returns false if an observer ended the run early.
-  bool run_until(time end) {
-    require_same(
-        rank.network, "the run",
-        concat(observers.size(), " observers, ", output.sinks.size(), " sinks, injections ", injections_));
-    require_not_passed("the end ", end);
-    bool complete = true;
-    guarded([&] {
-      for (auto& each : observers) each->begin(end);
-      prepare();
-      run_began_ = rank.network.now();
-      while (complete && status.now < end) complete = run_to_next_stop(end);
-      status.run_time += rank.network.now() - *std::exchange(run_began_, std::nullopt);
-      for (auto& each : observers) each->finish();
-    });
-    return complete;
+  bool run_until(arithmetic auto end) {
+    require_same(rank.network, "the run",
+                 concat("end ", end, ", ", observers.size(), " observers, ", output.sinks.size(),
+                        " sinks, injections ", injections_));
+    return run_to(checked_time<time>(end, "end"));
   }
 
   /// Opens the sinks, starts the processes if that is still to do, and finds GVT.
@@ -165,7 +157,7 @@ class engine {
     require_same(rank.network, "the options", describe(given));
     checked_time<time>(given.lookahead, "lookahead");
     if (given.horizon) checked_time<time>(*given.horizon, "horizon");
-    const std::size_t share = usable_memory() / static_cast<std::size_t>(rank.network.ranks_on_node());
+    const std::size_t share = machine_memory_ / static_cast<std::size_t>(rank.network.ranks_on_node());
     const std::size_t greatest = std::numeric_limits<std::int64_t>::max() / 2;
     return least_of_all(rank.network, std::min(given.memory_limit.value_or(share / 2), greatest));
   }
@@ -207,6 +199,20 @@ class engine {
   void raise_failure(const key<time>& least) {
     if (least != key<time>::none())
       raise_any(rank.network, rank.failed.at == least ? rank.failed.message : "");
+  }
+
+  bool run_to(time end) {
+    require_not_passed("the end ", end);
+    bool complete = true;
+    guarded([&] {
+      for (auto& each : observers) each->begin(end);
+      prepare();
+      run_began_ = rank.network.now();
+      while (complete && status.now < end) complete = run_to_next_stop(end);
+      status.run_time += rank.network.now() - *std::exchange(run_began_, std::nullopt);
+      for (auto& each : observers) each->finish();
+    });
+    return complete;
   }
 
   bool run_to_next_stop(time end) {

@@ -11,7 +11,7 @@ namespace lookback::detail {
 /// What a rank contributes to a round, and what all ranks' contributions combine to.
 template <time_type Time>
 struct ballot {
-  key<Time> pending;        ///< least key on any agenda
+  key<Time> pending;        ///< least key on any agenda, unless one in flight is less
   key<Time> in_flight;      ///< least key sent since the last round
   key<Time> failure;        ///< least key whose handler threw
   std::int64_t unreceived;  ///< batches sent before the last round that had not arrived by this one

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -59,22 +61,23 @@ class kernel {
     return pending.size() * sizeof(event_type) + out.values.bytes() + out.record_bytes();
   }
 
+  /// This rank's bound on GVT: the least of `bound`, the pending keys, and that of a held failure.
+  key<time> least_pending(const key<time>& bound = key<time>::none()) {
+    return pending.least_key(std::min(bound, failed.at));
+  }
+
   /// Takes up to `budget` entries from the agenda, and returns how many. Calls `handle(resident, id, event)`
   /// for each live event, and `cancel(anti)` for each anti-message whose event is not pending.
   template <sends_are Kept>
   std::size_t work(std::size_t budget, auto&& handle, auto&& cancel) {
     std::size_t done = 0;
     for (; done < budget; ++done) {
-      // Sends wait until one could be next. Routing several at once is much faster than routing each behind
-      // the computation of its time. With windows, any send could be next.
-      if (Model::windowed || out.sends.end() - delivered_ >= most_undelivered ||
-          !pending.has_entry_before(out.earliest_send)) {
-        deliver<Kept>();
-      }
-      const event_type* next = pending.take();
+      const event_type* next = next_event<Kept>();
       if (next == nullptr) break;
-      processes.prefetch(pending.upcoming(prefetch_distance));
-      out.values.prefetch(pending.upcoming(prefetch_distance));
+      if (const event_type* soon = pending.upcoming(prefetch_distance)) {
+        processes.prefetch(*soon);
+        out.values.prefetch(*soon);
+      }
       if (next->anti) [[unlikely]] {
         const event_type anti = *next;
         if (!pending.annihilate(anti)) cancel(anti);
@@ -82,10 +85,11 @@ class kernel {
         out.values.release(anti);
         continue;
       }
-      processes.with_receiver(*next, [&](auto& receiver, process_id self) {
-        if (stale(receiver, *next)) return pending.count_garbage(-1);
-        handle(receiver, self, *next);
-      });
+      processes.with_receiver(
+          *next, [&](auto& receiver, process_id self) __attribute__((always_inline)) {
+            if (stale(receiver, *next)) return pending.count_garbage(-1);
+            handle(receiver, self, *next);
+          });
     }
     deliver<Kept>();
     if (pending.mostly_garbage()) purge();
@@ -128,10 +132,12 @@ class kernel {
   template <sends_are Kept>
   void deliver() {
     const std::uint64_t end = out.sends.end();
-    for (auto index = delivered_; index != end; ++index) {
-      if constexpr (Kept == sends_are::logged) payloads<Model>::retain(out.sends[index]);
-      route(out.sends[index]);
+    if constexpr (Kept == sends_are::logged && Model::boxes) {
+      for (auto index = delivered_; index != end; ++index) payloads<Model>::retain(out.sends[index]);
     }
+    auto index = delivered_;
+    while (end - index >= fewest_sorted && network.size() > 1) index += route_sorted(index, end);
+    for (; index != end; ++index) route(out.sends[index]);
     if constexpr (Kept == sends_are::logged) {
       delivered_ = end;
     } else {
@@ -157,19 +163,14 @@ class kernel {
 
   /// Queues or mails an event or an anti-message, and takes over its reference to its payload.
   [[gnu::always_inline]] void route(event_type& sent) {
-    const placement& where = processes.placement_for(sent);
-    const std::uint32_t slot = where.slot(sent.target);
-    if (slot == placement::elsewhere) return mail.post(where.owner(sent.target), sent);
-    if constexpr (Model::any_declares_windows) {
-      if (uses_windows_)
-        sent.lookback = processes.with_group(
-            sent, [&](auto& group) { return queueing_vlt<Model>(group.residents[slot].state, sent); });
-    }
+    const std::uint32_t slot = slot_for(sent);
+    if (slot == placement::elsewhere) return post(sent);
+    apply_window(sent, slot);
     pending.push(sent).target = slot;
   }
 
-  void receive() {
-    mail.receive([&](event_type& arrived) {
+  bool receive() {
+    return mail.receive([&](event_type& arrived) {
       if (arrived.anti) pending.count_garbage(2);
       route(arrived);
     });
@@ -220,8 +221,54 @@ class kernel {
   }
 
  private:
-  static constexpr std::ptrdiff_t prefetch_distance = 12;
+  static constexpr std::ptrdiff_t prefetch_distance = 16;
   static constexpr std::size_t most_undelivered = 64;
+  static constexpr std::size_t fewest_sorted = 8;
+
+  /// Sends wait until the next event could depend on one. Routing several at once is much faster than routing
+  /// each behind the computation of its time.
+  template <sends_are Kept>
+  [[gnu::always_inline]] const event_type* next_event() {
+    for (;; deliver<Kept>()) {
+      const std::uint64_t waiting = out.sends.end() - delivered_;
+      const event_type* next = waiting < most_undelivered ? pending.take(out.earliest_send) : nullptr;
+      if (next != nullptr || waiting == 0) return next;
+    }
+  }
+
+  /// Routes the next sends, and returns how many. Sorting out first which stay here spares a branch that
+  /// could not be predicted.
+  [[gnu::noinline]] std::size_t route_sorted(std::uint64_t first, std::uint64_t end) {
+    const std::size_t count = std::min<std::size_t>(end - first, most_undelivered);
+    std::array<event_type*, most_undelivered> staying;
+    std::array<event_type*, most_undelivered> leaving;
+    std::size_t stay = 0;
+    for (std::size_t index = 0; index < count; ++index) {
+      event_type* sent = staying[stay] = leaving[index - stay] = &out.sends[first + index];
+      stay += processes.placement_for(*sent).holds(sent->target) ? 1U : 0U;
+    }
+    for (event_type* sent : std::span{staying}.first(stay)) apply_window(*sent, slot_for(*sent));
+    for (event_type* sent : std::span{staying}.first(stay)) pending.push(*sent).target = slot_for(*sent);
+    for (event_type* sent : std::span{leaving}.first(count - stay)) post(*sent);
+    return count;
+  }
+
+  [[gnu::always_inline]] void post(const event_type& sent) {
+    mail.post(processes.placement_for(sent).owner(sent.target), sent);
+  }
+
+  /// Gives an event the VLT that its receiver declares.
+  [[gnu::always_inline]] void apply_window(event_type& sent, std::uint32_t slot) {
+    if constexpr (Model::any_declares_windows) {
+      if (!uses_windows_) return;
+      sent.lookback = processes.with_group(
+          sent, [&](auto& group) { return queueing_vlt<Model>(group.residents[slot].state, sent); });
+    }
+  }
+
+  std::uint32_t slot_for(const event_type& sent) const {
+    return processes.placement_for(sent).slot(sent.target);
+  }
 
   [[gnu::always_inline]] static bool armed_for(const alarm<time>& set,
                                                const std::optional<wakeup<time>>& due) {

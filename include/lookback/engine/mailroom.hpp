@@ -43,9 +43,11 @@ class mailroom {
     if (slots_.size() > outboxes_kept) slots_ = {};
   }
 
-  /// Passes every event that has arrived to `accept`.
-  void receive(auto&& accept) {
+  /// Passes every event that has arrived to `accept`, and returns whether there were any.
+  bool receive(auto&& accept) {
+    bool any = false;
     while (network_->size() > 1 && network_->receive(any_rank, channel::data, incoming_)) {
+      any = true;
       reader in{incoming_};
       const auto [epoch, count] = in.read<header>();
       --unreceived_[epoch < epoch_ ? 0 : epoch - epoch_ + 1];
@@ -56,6 +58,7 @@ class mailroom {
         accept(arrived);
       }
     }
+    return any;
   }
 
   /// Ends the epoch. Everything posted must have been flushed.

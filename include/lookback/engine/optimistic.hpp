@@ -22,7 +22,8 @@ class optimistic {
   std::size_t work(std::size_t budget) {
     return rank_->template work<sends_are::logged>(
         budget,
-        [&](auto& receiver, process_id self, const event_type& next) { handle(receiver, self, next); },
+        [&](auto& receiver, process_id self, const event_type& next)
+            __attribute__((always_inline)) { handle(receiver, self, next); },
         [&](const event_type& anti) { cancel(anti); });
   }
 

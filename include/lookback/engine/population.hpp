@@ -68,13 +68,16 @@ class population {
   /// Calls `use(group)` for the group that an event is addressed to.
   [[gnu::always_inline]] decltype(auto) with_group(const event<Model>& to, auto&& use) {
     return with_type<typename Model::processes>(
-        to.process_type, [&]<class Process>(std::type_identity<Process>) { return use(of<Process>()); });
+        to.process_type, [&]<class Process>(std::type_identity<Process>)
+                             __attribute__((always_inline)) { return use(of<Process>()); });
   }
 
   /// Calls `use(resident, id)` for the receiver of a queued event.
   [[gnu::always_inline]] decltype(auto) with_receiver(const event<Model>& queued, auto&& use) {
-    return with_group(queued,
-                      [&](auto& all) { return use(all.residents[queued.target], all.id_of(queued.target)); });
+    return with_group(
+        queued, [&](auto& all) __attribute__((always_inline)) {
+          return use(all.residents[queued.target], all.id_of(queued.target));
+        });
   }
 
   void for_each_group(auto&& use) {
@@ -99,14 +102,22 @@ class population {
 
   std::size_t bytes() const { return bytes_; }
 
-  void prefetch(const event<Model>* queued) const {
-    if (queued == nullptr) return;
-    const auto& [first, stride, where] = arrays_[Model::process_types == 1 ? 0 : queued->process_type];
-    __builtin_prefetch(first + stride * queued->target);
-    __builtin_prefetch(first + stride * (queued->target + 1) - 1);
+  [[gnu::always_inline]] void prefetch(const event<Model>& queued) const {
+    if constexpr (Model::process_types == 1) {
+      const auto& soon = std::get<0>(groups_).residents[queued.target];
+      prefetch_ends(reinterpret_cast<const char*>(&soon), sizeof soon);
+    } else {
+      const auto& [first, stride, where] = arrays_[queued.process_type];
+      prefetch_ends(first + stride * queued.target, stride);
+    }
   }
 
  private:
+  [[gnu::always_inline]] static void prefetch_ends(const char* first, std::size_t size) {
+    __builtin_prefetch(first);
+    __builtin_prefetch(first + size - 1);
+  }
+
   typename Model::template per_process<group> groups_;
   std::array<std::tuple<const char*, std::size_t, const placement*>, Model::process_types>
       arrays_{};  // to spare a dispatch

@@ -7,6 +7,8 @@
 
 #include "lookback/engine/caution.hpp"
 #include "lookback/engine/gvt.hpp"
+#include "lookback/engine/memory_budget.hpp"
+#include "lookback/engine/meter.hpp"
 #include "lookback/engine/optimistic.hpp"
 #include "lookback/engine/throttle.hpp"
 #include "lookback/transport/reduction.hpp"
@@ -32,14 +34,14 @@ class rounds {
   };
 
   rounds(kernel<Model>& rank, std::size_t memory_limit)
-      : rank_{&rank}, speculation_{rank}, reduction_{rank.network}, memory_limit_{memory_limit} {}
+      : rank_{&rank}, speculation_{rank}, reduction_{rank.network}, memory_{memory_limit} {}
 
   /// If set, sees every event just before it is handled for good.
   std::function<void(const event<Model>&)> inspect;
 
   const key_type& gvt() const { return gvt_.least(); }
   std::uint64_t completed() const { return completed_; }
-  std::size_t memory_limit() const { return memory_limit_; }
+  std::size_t memory_limit() const { return memory_.limit(); }
   std::size_t bytes() { return rank_->bytes() + rank_->mail.buffer_bytes() + speculation_.past().bytes(); }
   optimistic<Model>& speculation() { return speculation_; }
 
@@ -49,9 +51,9 @@ class rounds {
     earliest_pause_ = 0;
     rank_->clock.restart();
     began_ = rank_->clock.last_reading();
-    output_bytes_to_pause_ = 2 * rank_->out.record_bytes() + std::min(output_batch_bytes, memory_limit_ / 8);
-    at_cut_ = read_meters();
-    committed_at_start_ = at_cut_.committed;
+    output_bytes_to_pause_ = memory_.output_bytes(rank_->out.record_bytes());
+    meter_.restart(reading());
+    committed_at_start_ = rank_->counts.events_committed;
     bool voting = false;
     while (true) {
       // While a round is open, a rank goes on for at most one more quota.
@@ -92,22 +94,10 @@ class rounds {
   }
 
   /// Collective: finds GVT while nothing is in flight or speculative.
-  void restart() {
-    gvt_.update(least_of_all(rank_->network, std::min(rank_->pending.least_key(), rank_->failed.at)),
-                key_type::none());
-  }
+  void restart() { gvt_.update(least_of_all(rank_->network, rank_->least_pending()), key_type::none()); }
 
  private:
-  static constexpr std::size_t output_batch_bytes = std::size_t{1} << 20;
-  static constexpr std::size_t least_allowance = std::size_t{1} << 20;
-
   static constexpr std::uint64_t rounds_to_wind_down = 8;
-
-  struct meters {
-    duration overhead, handling, rollback;
-    std::uint64_t committed, undone, sent_bytes;
-    std::size_t bytes;
-  };
 
   bool speculating() const { return plan_.in_use == protocol::optimistic; }
   throttle& pace() { return paces_[speculating() ? 1 : 0]; }
@@ -119,9 +109,8 @@ class rounds {
     if (!breakdown_.empty()) return 0;
     std::size_t done = 0;
     breakdown_ = attempt([&] {
-      rank_->receive();
+      if (rank_->receive()) rank_->clock.charge(activity::communication);
       rank_->pending.set_limits(current_limits());
-      rank_->clock.charge(since_cut_ > 0 ? activity::communication : activity::waiting);
       done = speculating() ? speculation_.work(budget) : work_for_good(budget);
       if (done > 0) rank_->clock.charge(activity::handling);
       rank_->mail.flush();
@@ -130,7 +119,8 @@ class rounds {
   }
 
   std::size_t work_for_good(std::size_t budget) {
-    const auto handle = [&](auto& receiver, process_id self, const event<Model>& next) {
+    const auto handle = [&](auto& receiver, process_id self, const event<Model>& next)
+        __attribute__((always_inline)) {
       if (inspect) [[unlikely]] {
         inspect(next);
       }
@@ -156,46 +146,31 @@ class rounds {
     return allowed;
   }
 
-  meters read_meters() {
-    const stopwatch& clock = rank_->clock;
-    return {clock.total(activity::communication) + clock.total(activity::waiting),
-            clock.total(activity::handling),
-            clock.total(activity::rollback),
-            rank_->counts.events_committed,
-            rank_->counts.events_undone,
-            rank_->network.sent().bytes,
-            bytes()};
+  meter::reading reading() {
+    return {rank_->clock.spent(), rank_->counts.events_undone, rank_->network.sent().bytes, bytes()};
   }
 
   ballot<time> cut() {
     const key_type thrown = speculation_.retry_thrown();
     const auto mail = rank_->mail.cut();
-    const meters now = read_meters();
-    const meters then = std::exchange(at_cut_, now);
-    rank_->counts.peak_memory = std::max<std::uint64_t>(rank_->counts.peak_memory, now.bytes);
-    if (const auto handled = static_cast<double>(std::exchange(since_cut_, 0)); handled > 0) {
-      const auto grown =
-          static_cast<double>(now.bytes + now.sent_bytes - then.sent_bytes) - static_cast<double>(then.bytes);
-      event_ns_ += (static_cast<double>((now.handling - then.handling).count()) / handled - event_ns_) / 4;
-      event_bytes_ += (grown / handled - event_bytes_) / 4;
-    }
-    const std::uint64_t undone = now.undone - then.undone;
-    const double wasted =
-        static_cast<double>((now.rollback - then.rollback).count()) + static_cast<double>(undone) * event_ns_;
-    pace().account(undone, 0);
+    const meter::reading now = reading();
+    const meter::round_cost cost = meter_.close_round(now, std::exchange(since_cut_, 0));
+    pace().owe(cost.undone);
+    rank_->counts.peak_memory = std::max<std::uint64_t>(rank_->counts.peak_memory, now.held_bytes);
     const duration elapsed = rank_->clock.last_reading() - began_;
-    return {.pending = std::min(rank_->pending.least_key(), rank_->failed.at),
-            .in_flight = mail.least_sent,
-            .failure = std::min(thrown, rank_->failed.at),
-            .unreceived = mail.unreceived,
-            .headroom = static_cast<std::int64_t>(memory_limit_) - static_cast<std::int64_t>(now.bytes),
-            .events = static_cast<std::int64_t>(now.committed - committed_at_start_),
-            .pile = rank_->bytes(),
-            .elapsed = elapsed,
-            .overhead_ns = static_cast<float>((now.overhead - then.overhead).count()),
-            .wasted_ns = rank_->settings.horizon ? 0 : static_cast<float>(wasted),
-            .pause = elapsed >= plan_.longest || rank_->out.record_bytes() > output_bytes_to_pause_,
-            .broken = !breakdown_.empty()};
+    return {
+        .pending = rank_->least_pending(mail.least_sent),
+        .in_flight = mail.least_sent,
+        .failure = std::min(thrown, rank_->failed.at),
+        .unreceived = mail.unreceived,
+        .headroom = static_cast<std::int64_t>(memory_.limit()) - static_cast<std::int64_t>(now.held_bytes),
+        .events = static_cast<std::int64_t>(rank_->counts.events_committed - committed_at_start_),
+        .pile = rank_->bytes(),
+        .elapsed = elapsed,
+        .overhead_ns = static_cast<float>(cost.overhead_ns),
+        .wasted_ns = rank_->settings.horizon ? 0 : static_cast<float>(cost.wasted_ns),
+        .pause = elapsed >= plan_.longest || rank_->out.record_bytes() > output_bytes_to_pause_,
+        .broken = !breakdown_.empty()};
   }
 
   /// Acts on a completed round. True if all ranks now leave the loop.
@@ -208,7 +183,7 @@ class rounds {
       if (gvt() < key_type::before(plan_.end))
         pace().gvt_advanced(static_cast<double>(gvt().time) - static_cast<double>(previous));
     }
-    if (breakdown_.empty()) breakdown_ = attempt([&] { manage_memory(all); });
+    if (breakdown_.empty()) breakdown_ = attempt([&] { prepare_next(all); });
 
     // After a certain failure, nothing may come between the ranks and its key.
     if (all.failed_by(gvt())) return true;
@@ -221,35 +196,28 @@ class rounds {
     return all.pause && completed_ >= earliest_pause_;
   }
 
-  /// Frees what is final, and sets the quota so that speculation stays a small part of the memory.
-  void manage_memory(const ballot<time>& all) {
+  /// Frees what is final, and sets the pace of the next round.
+  void prepare_next(const ballot<time>& all) {
     rollback<Model>& past = speculation_.past();
-    const std::size_t before = bytes();
-    pace().account(0, past.collect_fossils(gvt()));
-    const std::size_t model_bytes = rank_->pending.size() * sizeof(event<Model>) + rank_->processes.bytes();
-    const std::size_t allowance = least_allowance + model_bytes / 16;
-    const auto headroom = static_cast<std::size_t>(std::max<std::int64_t>(all.headroom, 0));
+    const meter::reading before = reading();
+    pace().repay(past.collect_fossils(gvt()));
+    memory_.update(rank_->pending.size() * sizeof(event<Model>) + rank_->processes.bytes(), all.headroom);
+    const bool clogged = memory_.clogged(past.log_bytes());
+    if (clogged) speculation_.take_back(gvt());
+    meter_.discount(before.held_bytes - std::min(before.held_bytes, bytes()),
+                    rank_->counts.events_undone - before.undone);
 
-    // One entry far in the future keeps all later ones from being freed.
-    const bool clogged = past.log_bytes() > std::min(16 * allowance, headroom + memory_limit_ / 16);
-    if (clogged) {
-      speculation_.take_back(gvt());
-      at_cut_.undone = rank_->counts.events_undone;
-    }
     caution_.observe(static_cast<double>(all.pile) / rank_->network.size());
-    if (clogged || headroom < memory_limit_ / 2) caution_.demand();
-    at_cut_.bytes -= std::min(at_cut_.bytes, before - std::min(before, bytes()));
-
-    // Small events do best while the history of a few rounds stays in the cache.
-    const double spendable =
-        static_cast<double>(std::min(event_bytes_ < 256 ? least_allowance : allowance, headroom / 4)) / 4;
-    pace().adapt({all.overhead_ns, all.wasted_ns, event_ns_, spendable / std::max(event_bytes_, 16.0)});
+    if (clogged || memory_.tight()) caution_.demand();
+    pace().adapt(
+        {all.overhead_ns, all.wasted_ns, meter_.event_ns(), memory_.events_per_round(meter_.event_bytes())});
   }
 
   kernel<Model>* rank_;
   optimistic<Model> speculation_;
   reduction<ballot<time>, combine_ballots> reduction_;
-  std::size_t memory_limit_;
+  memory_budget memory_;
+  meter meter_;
   detail::gvt<time> gvt_;
   std::array<throttle, 2> paces_;
   caution caution_;
@@ -262,9 +230,6 @@ class rounds {
   std::uint64_t completed_ = 0;
   std::uint64_t earliest_pause_ = 0;
   std::size_t since_cut_ = 0;
-  meters at_cut_{};
-  double event_ns_ = 0;
-  double event_bytes_ = 0;
 };
 
 }  // namespace lookback::detail

@@ -156,7 +156,7 @@ requires(!small_state<Process>) class state_saver<Model, Process> {
 
     const auto handled = static_cast<double>(rank_->counts.events_committed + rank_->counts.events_undone);
     const double event_ns =
-        20 + static_cast<double>(rank_->clock.total(activity::handling).count()) / (handled + 1);
+        20 + static_cast<double>(rank_->clock.spent()[activity::handling].count()) / (handled + 1);
     const double restore_rate = static_cast<double>(restores_ + 1) / static_cast<double>(saves_ + 10'000);
     const double best = std::min(std::sqrt(2 * copy_ns_ / (restore_rate * event_ns)), copy_ns_ / 4);
     interval_ = copy_ns_ < cheap_copy_ns ? 1 : static_cast<std::uint32_t>(std::clamp(best, 1.0, 4096.0));

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <map>
+#include <utility>
 #include <vector>
 
 #include "lookback/model/process_id.hpp"
+#include "lookback/support/index_map.hpp"
 #include "lookback/transport/collectives.hpp"
 
 namespace lookback {
@@ -61,44 +62,54 @@ namespace detail {
 class rollback_causes {
  public:
   void count(process_id sender) {
-    ++counts_[sender];
-    if (counts_.size() <= tracked) return;
-    for (auto& [process, rollbacks] : counts_) --rollbacks;
-    std::erase_if(counts_, [](const auto& entry) { return entry.second == 0; });
+    if (const std::uint32_t known = places_.find(static_cast<std::uint64_t>(sender));
+        known != index_map::absent) {
+      ++counts_[known].rollbacks;
+    } else if (counts_.size() < tracked) {
+      track({sender, 1});
+    } else {
+      places_ = {};
+      for (const rollback_cause& each : std::exchange(counts_, {})) {
+        if (each.rollbacks > 1) track({each.process, each.rollbacks - 1});
+      }
+    }
   }
 
   /// Collective.
   std::vector<rollback_cause> worst(endpoint& network) const {
-    using list = std::vector<rollback_cause>;
-    list all = all_reduce(network, leaders(counts_), [](const list& low, const list& high) {
-      tally merged;
-      for (const list* part : {&low, &high}) {
-        for (const rollback_cause& cause : *part) merged[cause.process] += cause.rollbacks;
+    list all = all_reduce(network, leaders(counts_), [](list merged, const list& more) {
+      for (const rollback_cause& cause : more) {
+        const auto same = std::ranges::find(merged, cause.process, &rollback_cause::process);
+        same == merged.end() ? merged.push_back(cause) : void(same->rollbacks += cause.rollbacks);
       }
-      return leaders(merged);
+      return leaders(std::move(merged));
     });
     all.resize(std::min(all.size(), reported));
     return all;
   }
 
  private:
-  using tally = std::map<process_id, std::uint64_t>;
+  using list = std::vector<rollback_cause>;
 
   static constexpr std::size_t tracked = 1024;
   static constexpr std::size_t exchanged = 32;
   static constexpr std::size_t reported = 5;
 
-  static std::vector<rollback_cause> leaders(const tally& counts) {
-    std::multimap<std::uint64_t, process_id, std::greater<>> ranking;
-    for (const auto& [process, rollbacks] : counts) ranking.emplace(rollbacks, process);
-    std::vector<rollback_cause> first;
-    for (const auto& [rollbacks, process] : ranking) {
-      if (first.size() < exchanged) first.push_back({process, rollbacks});
-    }
-    return first;
+  void track(const rollback_cause& cause) {
+    places_.assign(static_cast<std::uint64_t>(cause.process), static_cast<std::uint32_t>(counts_.size()));
+    counts_.push_back(cause);
   }
 
-  tally counts_;
+  static list leaders(list counts) {
+    std::ranges::sort(counts, {}, [](const rollback_cause& each) {
+      return std::pair{~each.rollbacks, each.process};
+    });
+    counts.resize(std::min(counts.size(), exchanged));
+    return counts;
+  }
+
+  list counts_;
+  index_map places_;
 };
 
 }  // namespace detail

@@ -12,6 +12,15 @@ enum class activity { handling, rollback, communication, waiting };
 /// Divides a rank's time among its activities.
 class stopwatch {
  public:
+  class totals {
+   public:
+    duration& operator[](activity of) { return spent_[static_cast<std::size_t>(of)]; }
+    duration operator[](activity of) const { return spent_[static_cast<std::size_t>(of)]; }
+
+   private:
+    std::array<duration, 4> spent_{};
+  };
+
   explicit stopwatch(const endpoint& network) : network_{&network} {}
 
   void restart() { last_ = network_->now(); }
@@ -19,16 +28,16 @@ class stopwatch {
   /// Books the time since the last call.
   void charge(activity done) {
     const duration now = network_->now();
-    totals_[static_cast<std::size_t>(done)] += now - std::exchange(last_, now);
+    totals_[done] += now - std::exchange(last_, now);
   }
 
-  duration total(activity of) const { return totals_[static_cast<std::size_t>(of)]; }
+  const totals& spent() const { return totals_; }
   duration last_reading() const { return last_; }
 
  private:
   const endpoint* network_;
   duration last_{};
-  std::array<duration, 4> totals_{};
+  totals totals_;
 };
 
 }  // namespace lookback::detail

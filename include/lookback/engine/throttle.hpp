@@ -46,9 +46,8 @@ class throttle {
   }
 
   /// Undone events are a debt, which committed ones pay off.
-  void account(std::uint64_t undone, std::uint64_t committed) {
-    debt_ = std::max(debt_ + undone, committed) - committed;
-  }
+  void owe(std::uint64_t undone) { debt_ += undone; }
+  void repay(std::uint64_t committed) { debt_ -= std::min(debt_, committed); }
 
   /// Speculation is bounded by count as well as by time. Otherwise a chain of zero-delay events could outrun
   /// its own anti-messages for ever.

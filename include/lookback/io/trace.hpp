@@ -48,7 +48,7 @@ class tracer final : public observer<typename Model::time> {
   void finish() override {
     slice own{std::exchange(slice_began_, network().now()) - *origin_, {}, core_->loop.bytes()};
     for (std::size_t index = 0; index < names.size(); ++index) {
-      const duration total = core_->rank.clock.total(static_cast<activity>(index));
+      const duration total = core_->rank.clock.spent()[static_cast<activity>(index)];
       own.spent[index] = total - std::exchange(booked_[index], total);
     }
     const std::vector<parcel> all = exchange(network(), {{0, to_bytes(own)}});

@@ -63,9 +63,9 @@ struct basic_event {
   static constexpr int coordinates = Windowed ? 4 : 3;
 
   [[gnu::always_inline]] std::uint64_t coordinate(int level = 0) const {
-    if (level == 0) return ordered_bits(vlt());
+    if (level == 0) return Windowed ? ordered_bits(vlt()) : magnitude_bits(time);
     if (level == coordinates - 1) return id;
-    return level == coordinates - 2 ? tie.word() : ordered_bits(time);
+    return level == coordinates - 2 ? tie.word() : magnitude_bits(time);
   }
 
   bool operator<(const basic_event& other) const {

@@ -55,13 +55,14 @@ template <class Model, class Process>
       return mix(hash);
     }
   }
-  payloads<Model>::visit(next, [&]<class Value>(const Value& value) {
-    if constexpr (handles<Process, Value, Model>) {
-      const time lookback = declared_lookback(std::as_const(process), value, next.time);
-      context<Model> ctx{out, {next.key(), hash, self, next.sender, lookback}};
-      process.handle(value, ctx);
-    }
-  });
+  payloads<Model>::visit(
+      next, [&]<class Value>(const Value& value) __attribute__((always_inline)) {
+        if constexpr (handles<Process, Value, Model>) {
+          const time lookback = declared_lookback(std::as_const(process), value, next.time);
+          context<Model> ctx{out, {next.key(), hash, self, next.sender, lookback}};
+          process.handle(value, ctx);
+        }
+      });
   return mix(hash);
 }
 
@@ -87,7 +88,8 @@ void require_later(const wakeup<Time>& next, Time now) {
        "set it ahead of now()");
 }
 
-/// A wake-up as an event. Its payload is the declared `as_of`; the caller sets `target` and `serial`.
+/// A wake-up as an event. Its payload is the declared `as_of`; the caller sets `target`, `serial` and the
+/// VLT.
 template <class Model, class Process>
 [[gnu::always_inline]] inline event<Model> wakeup_event(const wakeup<typename Model::time>& next,
                                                         process_id self, std::uint64_t seed) {
@@ -98,7 +100,6 @@ template <class Model, class Process>
   made.sender = self;
   made.process_type = Model::template process_index<Process>;
   made.event_type = Model::wakeup_type;
-  made.lookback = next.as_of;
   std::memcpy(made.payload.data(), &next.as_of, sizeof next.as_of);
   return made;
 }

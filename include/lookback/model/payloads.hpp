@@ -45,12 +45,12 @@ class payloads {
   /// Calls `use(value)` with the value of an event that is not a wake-up.
   [[gnu::always_inline]] static decltype(auto) visit(const event<Model>& from, auto&& use) {
     return with_type<typename Model::events>(
-        from.event_type, [&]<class Value>(std::type_identity<Value>) { return use(get<Value>(from)); });
+        from.event_type, [&]<class Value>(std::type_identity<Value>)
+                             __attribute__((always_inline)) { return use(get<Value>(from)); });
   }
 
-  static void prefetch(const event<Model>* queued) {
-    if (Model::boxes && queued != nullptr)
-      __builtin_prefetch(from_bytes<const void*>(queued->payload.data()));
+  static void prefetch(const event<Model>& queued) {
+    if constexpr (Model::boxes) __builtin_prefetch(from_bytes<const void*>(queued.payload.data()));
   }
 
   static void retain(const event<Model>& copy) {

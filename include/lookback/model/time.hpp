@@ -79,6 +79,16 @@ template <time_type Time, arithmetic Number>
   return static_cast<Time>(number);
 }
 
+/// As `ordered_bits`, but cheaper, for a time that is not negative.
+template <time_type Time>
+constexpr std::uint64_t magnitude_bits(Time time) {
+  if constexpr (std::floating_point<Time>) {
+    return std::bit_cast<std::uint64_t>(static_cast<double>(time)) << 1 >> 1;  // -0 becomes +0
+  } else {
+    return static_cast<std::uint64_t>(time);
+  }
+}
+
 /// Maps times to words in the same order. Floating-point times come out on a roughly logarithmic scale.
 template <time_type Time>
 constexpr std::uint64_t ordered_bits(Time time) {

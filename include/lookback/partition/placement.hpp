@@ -52,6 +52,10 @@ class placement {
     return slots_.find(item);
   }
 
+  [[gnu::always_inline]] bool holds(std::uint32_t item) const {
+    return in_blocks() ? item - first_ < size_ : slot(item) != elsewhere;
+  }
+
   [[gnu::always_inline]] std::uint32_t item(std::uint32_t slot) const {
     return is_custom() ? items_[slot] : first_ + slot * stride_;
   }
