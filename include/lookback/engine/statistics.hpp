@@ -40,11 +40,6 @@ struct event_counts {
 struct rollback_cause {
   process_id process{};
   std::uint64_t rollbacks = 0;
-
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive& process& rollbacks;
-  }
 };
 
 /// The counts of all runs so far. Every rank gets the same.

@@ -63,20 +63,21 @@ class adjacency {
   /// Says that a neighbour has been removed.
   void touch(std::uint32_t slot) { rows_[slot].last_change = std::max(rows_[slot].last_change, touched); }
 
-  /// The row as of the last `rearrange` or `current`.
+  /// The row as of the last `rearrange` or `bring_up_to_date`.
   std::span<const half_edge> settled(std::uint32_t slot) const {
     return {rows_[slot].first, rows_[slot].size};
   }
 
-  std::span<const half_edge> current(std::uint32_t slot) {
-    if (rows_[slot].last_change != 0) [[unlikely]] {
-      settle(slot);
+  /// Folds a row's changes in. Returns its owner, unless the row is still part of the flat array.
+  [[gnu::noinline]] row_owner bring_up_to_date(std::uint32_t slot) {
+    if (rows_[slot].last_change == 0) {
+      const auto found = copies_.find(slot);
+      return found == copies_.end() ? nullptr : found->second;
     }
-    return settled(slot);
-  }
-
-  [[gnu::always_inline]] row_owner owner_of(std::uint32_t slot) const {
-    return copies_.empty() ? nullptr : find_owner(slot);
+    const auto edges = folded(slot);
+    row_owner copy = copies_[slot] = std::make_shared<const std::vector<half_edge>>(edges.begin(), edges.end());
+    rows_[slot] = {copy->data(), static_cast<std::uint32_t>(copy->size()), 0};
+    return copy;
   }
 
   /// Visits the current row without keeping a copy.
@@ -126,18 +127,6 @@ class adjacency {
     std::uint32_t age;  // the newest change is 0, and the settled edges are oldest
     half_edge edge;
   };
-
-  [[gnu::noinline]] row_owner find_owner(std::uint32_t slot) const {
-    const auto found = copies_.find(slot);
-    return found == copies_.end() ? nullptr : found->second;
-  }
-
-  [[gnu::noinline]] void settle(std::uint32_t slot) {
-    const auto edges = folded(slot);
-    const auto& copy =
-        *(copies_[slot] = std::make_shared<const std::vector<half_edge>>(edges.begin(), edges.end()));
-    rows_[slot] = {copy.data(), static_cast<std::uint32_t>(copy.size()), 0};
-  }
 
   std::span<const half_edge> folded(std::uint32_t slot) {
     constexpr std::uint32_t old = ~std::uint32_t{};

@@ -134,9 +134,7 @@ class graph {
   [[gnu::always_inline]] edge_view<edge> in_edges(node of) { return row<edge>(part_.nodes.in, of); }
 
   /// Calls `use(node)` for the nodes that were local at the last `synchronize` and still are, by id.
-  void visit(std::invocable<node> auto&& use) {
-    for_each_local([](std::uint32_t index) { return index; }, use);
-  }
+  void visit(std::invocable<node> auto&& use) { for_each_local({}, use); }
 
   /// Collective: calls `act(node)` or `act(node, random_stream&)` for every node on its owner, and then
   /// `synchronize`. Each agent's stream is its own for that step. If `act` throws on any rank, all ranks
@@ -156,11 +154,8 @@ class graph {
     };
     part_.stepping = true;
     try {
-      if (order == agent_order::ascending) {
-        visit(one);
-      } else {
-        for_each_local([slots = shuffled_slots()](std::uint32_t index) { return slots[index]; }, one);
-      }
+      // With a single call of `act`, compilers inline it.
+      for_each_local(order == agent_order::shuffled ? shuffled_slots() : slot_list{}, one);
     } catch (...) {
       part_.mail.note_fault(detail::concat("node ", part_.nodes[actor_].id, " in step ", steps_, ": ",
                                            detail::current_message()));
@@ -261,32 +256,41 @@ class graph {
 
  private:
   friend struct detail::graph_access;
+  using slot_list = std::vector<std::uint32_t>;
   using timing = detail::structure::timing;
 
   detail::endpoint& network() { return part_.mail.network; }
 
   [[gnu::always_inline]] std::uint32_t slot_of(node handle) const {
-    if (handle.epoch != part_.epoch)
+    if (handle.epoch != part_.epoch) {
       detail::fail(
           "a node handle is from another graph, or is used after a synchronize, so the node may have moved "
-          "or been removed: keep its "
-          "id, and use at(id)");
+          "or been removed: keep its id, and use at(id)");
+    }
     return handle.slot;
   }
 
   [[gnu::always_inline]] std::uint32_t local_slot_of(node handle) const {
     const std::uint32_t slot = slot_of(handle);
-    if (slot >= part_.nodes.settled_locals() && !part_.nodes.is_local(slot))
-      detail::fail("node ", part_.nodes[slot].id,
-                   " is distant: only its owner has its edges and sets its weight");
+    if (slot >= part_.nodes.settled_locals()) [[unlikely]] {
+      require_local(slot);
+    }
     return slot;
+  }
+
+  [[gnu::cold]] void require_local(std::uint32_t slot) const {
+    if (part_.nodes.is_local(slot)) return;
+    detail::fail("node ", part_.nodes[slot].id, " is distant: only its owner has its edges and sets its weight");
   }
 
   template <class Item>
   [[gnu::always_inline]] edge_view<Item> row(detail::adjacency& edges, node of) {
     const std::uint32_t slot = local_slot_of(of);
-    if constexpr (Mode == sync_mode::global_ghost) return {edges.settled(slot), of.epoch, nullptr};
-    return {edges.current(slot), of.epoch, edges.owner_of(slot)};
+    if (Mode == sync_mode::global_ghost || !part_.nodes.changed) [[likely]] {
+      return {edges.settled(slot), of.epoch, nullptr};
+    }
+    detail::row_owner copy = edges.bring_up_to_date(slot);
+    return {edges.settled(slot), of.epoch, std::move(copy)};
   }
 
   node create(node_id fresh, T&& value) {
@@ -300,17 +304,19 @@ class graph {
     return mix(mix(mix(seed_), steps_), static_cast<std::uint64_t>(part_.nodes[actor_].id));
   }
 
-  std::vector<std::uint32_t> shuffled_slots() const {
-    std::vector<std::uint32_t> slots(part_.nodes.settled_locals());
+  slot_list shuffled_slots() const {
+    slot_list slots(part_.nodes.settled_locals());
     std::iota(slots.begin(), slots.end(), 0);
     random_stream{mix(mix(mix(~seed_), steps_), static_cast<std::uint64_t>(rank()))}.shuffle(slots);
     return slots;
   }
 
-  void for_each_local(auto&& slot_at, auto&& use) {
+  /// An empty order is the ascending one.
+  void for_each_local(const slot_list& order, auto&& use) {
     const std::uint32_t count = part_.nodes.settled_locals();
+    const std::uint32_t* slots = order.empty() ? nullptr : order.data();
     for (std::uint32_t index = 0; index < count; ++index) {
-      const std::uint32_t slot = slot_at(index);
+      const std::uint32_t slot = slots == nullptr ? index : slots[index];
       if (Mode == sync_mode::global_ghost || !part_.nodes.changed || !part_.nodes[slot].removed)
         use(node{slot, part_.epoch});
     }

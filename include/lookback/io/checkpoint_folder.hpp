@@ -94,7 +94,7 @@ class checkpoint_store {
       if (!has_checkpoint()) fail("there is no checkpoint in ", folder_.string());
       content = read_manifest();
     });
-    manifest found = parse(first_bytes(network, std::move(content)));
+    manifest found = parse(first_of_any(network, std::move(content)));
     if (found.model != describe(model)) {
       fail("the checkpoint in ", folder_.string(), " is from another model or seed. It has: ", found.model,
            ". This run has: ", describe(model));

@@ -148,8 +148,8 @@ class program {
       std::cerr << detail::concat(flags_.get_name(), ": on rank ", network.rank(), ": ", own, "\n");
       boost::mpi::environment::abort(EXIT_FAILURE);
     });
-    const std::string cause = detail::first_text(network, own == rank_left{}.what() ? "" : own);
-    return cause.empty() ? detail::first_text(network, own) : cause;
+    const std::string cause = detail::first_of_any(network, own == rank_left{}.what() ? "" : own);
+    return cause.empty() ? detail::first_of_any(network, own) : cause;
   }
 
   void print() const {

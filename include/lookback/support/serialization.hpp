@@ -5,7 +5,6 @@
 #include <bit>
 #include <boost/archive/binary_iarchive.hpp>
 #include <boost/archive/binary_oarchive.hpp>
-#include <boost/serialization/binary_object.hpp>
 #include <boost/serialization/serialization.hpp>
 #include <boost/serialization/string.hpp>
 #include <boost/serialization/utility.hpp>
@@ -16,6 +15,7 @@
 #include <memory>
 #include <span>
 #include <streambuf>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -66,6 +66,12 @@ concept raw_copyable = std::is_trivially_copyable_v<T>;
 template <class T>
 concept transferable = raw_copyable<T> ||(has_serialize<T>&& std::default_initializable<T>);
 
+/// A string, or a vector of trivially copyable elements, which travels as one block of bytes.
+template <class T>
+concept flat_sequence = (std::same_as<T, std::string> || std::same_as<T, std::vector<typename T::value_type>>) &&
+    raw_copyable<typename T::value_type> && std::default_initializable<typename T::value_type> &&
+    !std::same_as<typename T::value_type, bool>;
+
 /// The memory of trivially copyable values.
 template <raw_copyable T>
 byte_view bytes_of(std::span<const T> values) {
@@ -91,17 +97,7 @@ inline unsigned current_archive_version() {
   return version;
 }
 
-/// For use in `serialize`: a member of any transferable type.
-template <class Archive, class T>
-void transfer(Archive& archive, T& value) {
-  if constexpr (raw_copyable<T>) {
-    archive& boost::serialization::make_binary_object(&value, sizeof value);
-  } else {
-    archive& value;
-  }
-}
-
-/// Appends values to a buffer: trivially copyable ones as they are, others through one archive that is
+/// Appends values to a buffer: trivially copyable ones and flat sequences as they are, others through one archive that is
 /// made on first use. Boost tracks some objects by address, so these must outlive the writer.
 class writer {
  public:
@@ -119,6 +115,8 @@ class writer {
   void write(const T& value) {
     if constexpr (raw_copyable<T>) {
       write_bytes(bytes_of(std::span{&value, 1}));
+    } else if constexpr (flat_sequence<T>) {
+      write_sized(bytes_of(std::span{value}));
     } else {
       serialize(value);
     }
@@ -169,6 +167,12 @@ class reader {
   T read() {
     if constexpr (raw_copyable<T>) {
       return from_bytes<T>(read_bytes(sizeof(T)).data());
+    } else if constexpr (flat_sequence<T>) {
+      const byte_view block = read_sized();
+      T value;
+      value.resize(block.size() / sizeof(typename T::value_type));
+      std::ranges::copy(block, reinterpret_cast<char*>(value.data()));
+      return value;
     } else {
       T value{};
       deserialize(value);

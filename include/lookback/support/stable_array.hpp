@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
-#include <deque>
+#include <memory>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "lookback/support/large_vector.hpp"
 
@@ -17,10 +20,12 @@ class stable_array {
     if (index < flat_size_) [[likely]] {
       return flat_[index].value;
     }
-    return added(index);
+    return (*added_[(index - flat_size_) / page_size])[(index - flat_size_) % page_size].value;
   }
 
-  void grow_to(std::size_t size) { added_.resize(size - flat_size_); }
+  void grow_to(std::size_t size) {
+    while (flat_size_ + added_.size() * page_size < size) added_.push_back(std::make_unique<page>());
+  }
 
   /// Keeps the elements with these indices, in this order.
   void rearrange(std::span<const std::uint32_t> kept) {
@@ -29,7 +34,7 @@ class stable_array {
     for (const std::uint32_t index : kept) next.push_back({std::move((*this)[index])});
     flat_ = std::move(next);
     flat_size_ = static_cast<std::uint32_t>(kept.size());
-    added_ = std::deque<cell>{};
+    added_.clear();
   }
 
  private:
@@ -37,13 +42,12 @@ class stable_array {
     T value{};
   };
 
-  [[gnu::noinline, gnu::pure, gnu::cold]] T& added(std::uint32_t index) {
-    return added_[index - flat_size_].value;
-  }
+  static constexpr std::size_t page_size = std::bit_ceil(4096 / sizeof(cell));
+  using page = std::array<cell, page_size>;
 
   large_vector<cell> flat_;
   std::uint32_t flat_size_ = 0;
-  std::deque<cell> added_;
+  std::vector<std::unique_ptr<page>> added_;
 };
 
 }  // namespace lookback::detail

@@ -57,17 +57,10 @@ inline bool on_any_rank(endpoint& network, bool condition) {
   return all_reduce(network, condition, std::logical_or<>{});
 }
 
-/// The bytes of the lowest rank that has any.
-inline bytes first_bytes(endpoint& network, bytes own) {
-  return all_reduce(network, std::move(own),
-                    [](const bytes& low, const bytes& high) { return low.empty() ? high : low; });
-}
-
-/// The text of the lowest rank that has any.
-inline std::string first_text(endpoint& network, const std::string& own) {
-  if (!on_any_rank(network, !own.empty())) return {};
-  const bytes text = first_bytes(network, {own.begin(), own.end()});
-  return {text.begin(), text.end()};
+/// The bytes or the text of the lowest rank that has any.
+template <flat_sequence Sequence>
+Sequence first_of_any(endpoint& network, Sequence own) {
+  return all_reduce(network, std::move(own), [](Sequence low, Sequence high) { return low.empty() ? high : low; });
 }
 
 /// Runs local work and returns the message of what it threw, which is never empty, or else "".
@@ -83,7 +76,7 @@ std::string attempt(auto&& work) {
 
 /// Throws on every rank if any has a message.
 inline void raise_any(endpoint& network, const std::string& own_message) {
-  if (const std::string message = first_text(network, own_message); !message.empty()) throw error{message};
+  if (const std::string message = first_of_any(network, own_message); !message.empty()) throw error{message};
 }
 
 /// Runs local work. If it throws on any rank, every rank throws the lowest such rank's message.
@@ -98,7 +91,7 @@ void on_root(endpoint& network, auto&& work) {
 
 /// Throws on every rank unless all give the same text.
 inline void require_same(endpoint& network, std::string_view what, const std::string& own) {
-  const std::string first = first_text(network, network.rank() == 0 ? own : "");
+  const std::string first = first_of_any(network, network.rank() == 0 ? own : "");
   together(network, [&] {
     if (own == first) return;
     fail("ranks disagree on ", what, ": rank 0 has '", first, "' but rank ", network.rank(), " has '", own,

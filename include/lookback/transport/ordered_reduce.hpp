@@ -15,23 +15,6 @@ namespace lookback::detail {
 template <class T>
 class reduction_tree {
  public:
-  void add(std::uint64_t index, T value, auto& combine) { push({index, 0, std::move(value)}, combine); }
-
-  void append(reduction_tree later, auto& combine) {
-    for (subtree& each : later.subtrees_) push(std::move(each), combine);
-  }
-
-  T fold(T total, auto& combine) {
-    for (subtree& each : subtrees_) total = combine(std::move(total), std::move(each.value));
-    return total;
-  }
-
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive& subtrees_;
-  }
-
- private:
   struct subtree {
     std::uint64_t position = 0;  // among the subtrees of its height
     std::uint64_t height = 0;
@@ -39,11 +22,25 @@ class reduction_tree {
 
     template <class Archive>
     void serialize(Archive& archive, unsigned /*version*/) {
-      archive& position& height;
-      transfer(archive, value);
+      archive& position& height& value;
     }
   };
 
+  void add(std::uint64_t index, T value, auto& combine) { push({index, 0, std::move(value)}, combine); }
+
+  /// Collective: joins the trees of all ranks, whose ranges follow one another, and folds them into `total`.
+  T fold_all(endpoint& network, T total, auto& combine) && {
+    const auto join = [&](std::vector<subtree> low, std::vector<subtree> high) {
+      subtrees_ = std::move(low);
+      for (subtree& each : high) push(std::move(each), combine);
+      return std::move(subtrees_);
+    };
+    for (subtree& each : all_reduce(network, std::move(subtrees_), join))
+      total = combine(std::move(total), std::move(each.value));
+    return total;
+  }
+
+ private:
   void push(subtree right, auto& combine) {
     for (; !subtrees_.empty() && right.position % 2 == 1; subtrees_.pop_back()) {
       subtree& left = subtrees_.back();
@@ -86,11 +83,7 @@ T ordered_reduce(endpoint& network, const placement& where, std::uint64_t count,
     for (std::size_t at = 0; at < block.size(); ++at)
       tree.add(first + at, reader{block[at]}.read<T>(), combine);
   }
-  const auto join = [&](reduction_tree<T> low, reduction_tree<T> high) {
-    low.append(std::move(high), combine);
-    return low;
-  };
-  return all_reduce(network, std::move(tree), join).fold(std::move(initial), combine);
+  return std::move(tree).fold_all(network, std::move(initial), combine);
 }
 
 }  // namespace lookback::detail

@@ -8,40 +8,38 @@
 
 namespace lookback::detail {
 
-/// A non-blocking all-reduce of any transferable type, by recursive doubling (Thakur, Rabenseifner and
-/// Gropp, 2005). Values are combined in rank order, so `Combine` need only be associative. An endpoint
-/// runs one reduction at a time.
-template <class T, class Combine>
-class reduction {
+/// Who tells whom in an all-reduce by recursive doubling (Thakur, Rabenseifner and Gropp, 2005).
+class doubling {
  public:
-  explicit reduction(endpoint& network, Combine combine = {})
-      : network_{&network}, combine_{std::move(combine)} {}
-
-  void start(T value) {
-    value_.emplace(std::move(value));
-    distance_ = 0;
-    if (rests()) send(rank() - 1);
-    if (!paired()) next_step();
-  }
-
-  /// Advances as far as the messages that have arrived allow. True once `result()` is ready.
-  bool poll() {
-    if (rests()) {
-      if (!network_->receive(rank() - 1, channel::reduction, buffer_)) return false;
-      value_.emplace(reader{buffer_}.read<T>());
-      return true;
-    }
+  /// Advances as far as the messages that have arrived allow. True once the result is ready.
+  [[gnu::noinline]] bool poll() {
+    if (rests()) return take_in(rank() - 1, part::whole);
     while (distance_ < players_) {
-      if (!absorb(distance_ == 0 ? rank() + 1 : partner())) return false;
+      const int from = distance_ == 0 ? rank() + 1 : partner();
+      if (!take_in(from, from < rank() ? part::lower : part::higher)) return false;
       next_step();
     }
     if (paired()) send(rank() + 1);
     return true;
   }
 
-  T& result() { return *value_; }
+ protected:
+  /// Whose values a message combines: those of lower ranks, of higher ones, or of all.
+  enum class part { lower, higher, whole };
+
+  explicit doubling(endpoint& network) : network_{&network} {}
+  ~doubling() = default;
+
+  [[gnu::noinline]] void begin() {
+    distance_ = 0;
+    if (rests()) send(rank() - 1);
+    if (!paired()) next_step();
+  }
 
  private:
+  virtual void write(writer& out) const = 0;
+  virtual void absorb(reader& in, part of) = 0;
+
   // The doubling needs a power of two of players. The first ranks pair up, and the odd one of each pair
   // rests.
   int rank() const { return network_->rank(); }
@@ -60,26 +58,51 @@ class reduction {
 
   void send(int to) {
     buffer_.clear();
-    writer{buffer_}.write(*value_);
+    writer out{buffer_};
+    write(out);
     network_->send(to, channel::reduction, buffer_);
   }
 
-  bool absorb(int from) {
+  bool take_in(int from, part of) {
     if (!network_->receive(from, channel::reduction, buffer_)) return false;
-    T other = reader{buffer_}.read<T>();
-    T own = std::move(*value_);
-    value_.emplace(from < rank() ? combine_(std::move(other), std::move(own))
-                                 : combine_(std::move(own), std::move(other)));
+    reader in{buffer_};
+    absorb(in, of);
     return true;
   }
 
   endpoint* network_;
-  [[no_unique_address]] Combine combine_;
   int players_ = static_cast<int>(std::bit_floor(static_cast<unsigned>(network_->size())));
   int pairs_ = network_->size() - players_;
   int distance_ = 0;
-  std::optional<T> value_;
   bytes buffer_;
+};
+
+/// A non-blocking all-reduce of any transferable type. Values are combined in rank order, so `Combine` need
+/// only be associative. An endpoint runs one reduction at a time.
+template <class T, class Combine>
+class reduction final : public doubling {
+ public:
+  explicit reduction(endpoint& network, Combine combine = {}) : doubling{network}, combine_{std::move(combine)} {}
+
+  void start(T value) {
+    value_.emplace(std::move(value));
+    begin();
+  }
+
+  T& result() { return *value_; }
+
+ private:
+  void write(writer& out) const override { out.write(*value_); }
+
+  void absorb(reader& in, part of) override {
+    T other = in.read<T>();
+    if (of == part::whole) return void(value_.emplace(std::move(other)));
+    T own = std::move(*value_);
+    value_.emplace(combine_(std::move(of == part::lower ? other : own), std::move(of == part::lower ? own : other)));
+  }
+
+  [[no_unique_address]] Combine combine_;
+  std::optional<T> value_;
 };
 
 }  // namespace lookback::detail
