@@ -145,8 +145,8 @@ def windows_suite():
 def models_suite():
     """Variants of PHOLD at zero lookahead, against the plain one."""
     cases = {"plain": "", "4 process and 6 event types": "--model mixed", "64-byte string": "--model string",
-             "64 KiB states": "--model large-state",
-             "64 KiB states, 128 processes": "--model large-state --lps 128 --start-events 128",
+             "64 KiB states, written in order": "--model large-state",
+             "64 KiB states, written at random": "--model large-state --scatter true",
              "a CSV row per event": "--model output",
              "half of all events to one process": "--hotspot 0.67", "fan-out of 1,000": "--fan-out 1000",
              **{f"{name} delays": f"--delays {name}" for name in DELAYS[1:]},

@@ -17,6 +17,7 @@ struct parameters {
   double hotspot = 0;         ///< the share of events that go to process 0
   std::uint32_t fan_out = 0;  ///< one event in this many also sends this many that end there
   std::uint32_t work_ns = 0;
+  bool scatter = false;  ///< a large state changes at random places, and not from one end to the other
   std::uint32_t reach = 0;  ///< if not 0, destinations lie within this many ids
 };
 
@@ -45,17 +46,25 @@ struct core {
   const parameters* model;
   std::uint64_t hash = 0;
 
-  [[gnu::always_inline]] void pass_on(auto& ctx, auto&& event) const {
+  struct step {
+    lookback::process_id to;
+    double delay;
+  };
+
+  step choose(auto& ctx) const {
     lookback::random_stream choice{hash};
     const auto self = static_cast<std::uint32_t>(ctx.self());
     const std::uint32_t other = model->reach == 0 ? choice.below(model->processes)
                                                   : (self + choice.below(model->reach)) % model->processes;
     const double draw = choice.uniform();
-    const std::uint32_t to = draw < model->hotspot                               ? 0
-                             : draw >= 0.75 || (self == 0 && model->hotspot > 0) ? other
-                                                                                 : self;
-    ctx.send(lookback::process_id{to}, draw_delay(model->delays, ctx.now(), ctx.random()),
-             std::forward<decltype(event)>(event));
+    const bool leaves = (draw >= 0.75) | (self == 0 && model->hotspot > 0);
+    return {lookback::process_id{draw < model->hotspot ? 0 : std::array{self, other}[leaves]},
+            draw_delay(model->delays, ctx.now(), ctx.random())};
+  }
+
+  [[gnu::always_inline]] void pass_on(auto& ctx, auto&& event) const {
+    const auto [to, delay] = choose(ctx);
+    ctx.send(to, delay, std::forward<decltype(event)>(event));
   }
 
   void begin(auto& ctx, auto&& make_event) {
@@ -116,11 +125,12 @@ struct wordy : core {
 };
 
 struct large : core {
+  std::uint64_t written = 0;
   std::array<std::uint64_t, 8192> table{};
 
   void handle(const token<0>& got, auto& ctx) {
     hash = lookback::mix(hash, got.value);
-    table[hash % 8192] += got.value;
+    table[(model->scatter ? hash : written++) % table.size()] += got.value;
     pass_on(ctx, token<0>{hash});
   }
 };

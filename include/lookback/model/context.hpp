@@ -136,14 +136,17 @@ class context {
 
   template <class Event>
   [[gnu::always_inline]] std::size_t type_of_receiver(process_id to) const {
-    std::size_t found = Model::process_types;
-    detail::for_each_type<typename Model::processes>([&]<class Process>(std::type_identity<Process>) {
-      if constexpr (detail::handles<Process, Event, Model>) {
-        found = processes<Process>().contains(to) ? Model::template process_index<Process> : found;
-      }
-    });
-    if (found == Model::process_types) refuse_receiver(*effects_, to, typeid(Event).name());
-    return found;
+    const std::size_t found = find_receiver<Event>(to, typename Model::processes{});
+    if (found == 0) refuse_receiver(*effects_, to, typeid(Event).name());
+    return Model::process_types == 1 ? 0 : found - 1;
+  }
+
+  /// One more than the index of the type, or 0. It is a sum, since a branch could not be predicted.
+  template <class Event, class... Processes>
+  [[gnu::always_inline]] std::size_t find_receiver(process_id to, detail::mp::mp_list<Processes...> /*types*/) const {
+    return ((std::size_t{detail::handles<Processes, Event, Model> && processes<Processes>().contains(to)} *
+             (Model::template process_index<Processes> + 1)) +
+            ...);
   }
 
   [[noreturn, gnu::cold]] static void refuse_receiver(const detail::effects<Model>& effects, process_id to,

@@ -49,11 +49,11 @@ class payloads {
                              __attribute__((always_inline)) { return use(get<Value>(from)); });
   }
 
-  static void prefetch(const event<Model>& queued) {
-    if constexpr (Model::boxes) __builtin_prefetch(from_bytes<const void*>(queued.payload.data()));
+  [[gnu::always_inline]] static void prefetch(const event<Model>& queued) {
+    if_boxed(queued, []<class Value>(box<Value>& shared) { __builtin_prefetch(&shared); });
   }
 
-  static void retain(const event<Model>& copy) {
+  [[gnu::always_inline]] static void retain(const event<Model>& copy) {
     if_boxed(copy, []<class Value>(box<Value>& shared) { ++shared.references; });
   }
 
