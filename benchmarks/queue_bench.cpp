@@ -26,6 +26,7 @@ void hold(benchmark::State& state) {
     for (auto& next : made) {
       draw(next, queue.top()->time);
       queue.pop();
+      benchmark::DoNotOptimize(queue.upcoming(16));
     }
     for (const auto& next : made) queue.push(next);
   }

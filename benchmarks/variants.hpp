@@ -17,7 +17,7 @@ struct parameters {
   double hotspot = 0;         ///< the share of events that go to process 0
   std::uint32_t fan_out = 0;  ///< one event in this many also sends this many that end there
   std::uint32_t work_ns = 0;
-  bool scatter = false;  ///< a large state changes at random places, and not from one end to the other
+  bool scatter = false;     ///< a large state changes at random places, and not from one end to the other
   std::uint32_t reach = 0;  ///< if not 0, destinations lie within this many ids
 };
 

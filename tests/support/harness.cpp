@@ -61,7 +61,8 @@ void write_file(const std::filesystem::path& file, const std::string& contents) 
 scratch_folder::scratch_folder() {
   lookback::detail::endpoint network{boost::mpi::communicator{}};
   std::string name = (std::filesystem::temp_directory_path() / "lookback-test-XXXXXX").string();
-  path_ = lookback::detail::first_of_any<std::string>(network, network.rank() == 0 ? mkdtemp(name.data()) : "");
+  path_ =
+      lookback::detail::first_of_any<std::string>(network, network.rank() == 0 ? mkdtemp(name.data()) : "");
 }
 
 scratch_folder::~scratch_folder() {

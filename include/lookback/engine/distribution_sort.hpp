@@ -55,7 +55,9 @@ class distribution_sort {
     if (items.size() <= crowd) return sort_few(items);
     if (range.least == range.greatest) return sort_ties(items, level);
 
-    const int shift = range.shift_for(std::min(static_cast<int>(std::bit_width(items.size())) + 1, 16));
+    // What is too long for the cache is first cut into parts that fit.
+    const int bits = static_cast<int>(std::bit_width(items.size()));
+    const int shift = range.shift_for(bits <= cached_bits ? bits + 1 : std::clamp(bits - 11, 6, 10));
     const auto slot = [=](const handle<Entry>& item) { return (item.coordinate - range.least) >> shift; };
     starts_.assign(((range.greatest - range.least) >> shift) + 1, 0);
     std::uint32_t counts = 0;  // of all that went before any item in its slot, bit by bit
@@ -81,6 +83,7 @@ class distribution_sort {
 
  private:
   static constexpr std::size_t crowd = 16;
+  static constexpr int cached_bits = 14;
 
   void sort_part(std::span<handle<Entry>> items, int level) {
     extent range;

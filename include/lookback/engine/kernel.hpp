@@ -66,8 +66,8 @@ class kernel {
     return pending.least_key(std::min(bound, failed.at));
   }
 
-  /// Takes up to `budget` entries from the agenda, and returns how many. Calls `handle(resident, id, event)`
-  /// for each live event, and `cancel(anti)` for each anti-message whose event is not pending.
+  /// Takes up to `budget` entries from the agenda, and returns how many. Calls `handle(handler, resident, id,
+  /// event)` for each live event, and `cancel(anti)` for each anti-message whose event is not pending.
   template <sends_are Kept>
   std::size_t work(std::size_t budget, auto&& handle, auto&& cancel) {
     std::size_t done = 0;
@@ -77,6 +77,7 @@ class kernel {
       if (const event_type* soon = pending.upcoming(prefetch_distance)) {
         processes.prefetch(*soon);
         out.values.prefetch(*soon);
+        out.values.prefetch_contents(*pending.upcoming(prefetch_distance / 2));
       }
       if (next->anti) [[unlikely]] {
         const event_type anti = *next;
@@ -85,11 +86,15 @@ class kernel {
         out.values.release(anti);
         continue;
       }
-      processes.with_receiver(
-          *next, [&](auto& receiver, process_id self) __attribute__((always_inline)) {
-            if (stale(receiver, *next)) return pending.count_garbage(-1);
-            handle(receiver, self, *next);
-          });
+      handler_table<Model>::dispatch(
+          *next, [&]<class Process, class Value>(handler<Process, Value> chosen)
+                     __attribute__((always_inline)) {
+                       auto& group = processes.template of<Process>();
+                       auto& receiver = group.residents[next->target];
+                       if (std::same_as<Value, waking> && stale(receiver, *next))
+                         return pending.count_garbage(-1);
+                       handle(chosen, receiver, group.id_of(next->target), *next);
+                     });
     }
     deliver<Kept>();
     if (pending.mostly_garbage()) purge();
@@ -98,13 +103,13 @@ class kernel {
   }
 
   /// Runs an event's handler and asks for the next wake-up. The sends are left in `out`.
-  template <class Process>
-  [[gnu::always_inline]] void invoke(resident<Model, Process>& receiver, process_id self,
-                                     const event_type& next) {
-    const std::uint64_t hash = invoke_handler<Model>(receiver.state, self, next, out);
+  template <class Process, class Value>
+  [[gnu::always_inline]] void invoke(handler<Process, Value> /*chosen*/, resident<Model, Process>& receiver,
+                                     process_id self, const event_type& next) {
+    const std::uint64_t hash = invoke_handler_for<Value, Model>(receiver.state, self, next, out);
     if constexpr (has_wakeups<Process>) {
       const auto due = next_wakeup_of<time>(receiver.state);
-      const bool fired = next.event_type == Model::wakeup_type;
+      constexpr bool fired = std::same_as<Value, waking>;
       if (due && (fired || !armed_for(receiver.alarm, due))) require_later(*due, next.time);
       if (fired) receiver.alarm = {.floor = next.vlt()};
       arm(receiver, self, next.target, due);
@@ -114,25 +119,25 @@ class kernel {
   }
 
   /// Handles an event that will never be undone.
-  template <class Process>
-  [[gnu::always_inline]] void commit(resident<Model, Process>& receiver, process_id self,
-                                     const event_type& next) {
+  template <class Process, class Value>
+  [[gnu::always_inline]] void commit(handler<Process, Value> chosen, resident<Model, Process>& receiver,
+                                     process_id self, const event_type& next) {
     if constexpr (!small_state<Process>) receiver.snapshots.countdown = 0;
     const auto before = out.here();
     try {
-      invoke(receiver, self, next);
+      invoke(chosen, receiver, self, next);
     } catch (...) {
       out.discard_from(before);
       hold_failure(next.key(), self);
     }
-    out.values.release(next);
+    if constexpr (!inline_payload<Value>) out.values.release(next);
   }
 
   /// Routes the sends in `out` that have not been routed yet.
   template <sends_are Kept>
   void deliver() {
     const std::uint64_t end = out.sends.end();
-    if constexpr (Kept == sends_are::logged && Model::boxes) {
+    if constexpr (Kept == sends_are::logged && Model::logs_boxes) {
       for (auto index = delivered_; index != end; ++index) payloads<Model>::retain(out.sends[index]);
     }
     auto index = delivered_;
@@ -240,15 +245,21 @@ class kernel {
   /// could not be predicted.
   [[gnu::noinline]] std::size_t route_sorted(std::uint64_t first, std::uint64_t end) {
     const std::size_t count = std::min<std::size_t>(end - first, most_undelivered);
-    std::array<event_type*, most_undelivered> staying;
+    struct local {
+      event_type* sent;
+      std::uint32_t slot;
+    };
+    std::array<local, most_undelivered> staying;
     std::array<event_type*, most_undelivered> leaving;
     std::size_t stay = 0;
     for (std::size_t index = 0; index < count; ++index) {
-      event_type* sent = staying[stay] = leaving[index - stay] = &out.sends[first + index];
-      stay += processes.placement_for(*sent).holds(sent->target) ? 1U : 0U;
+      event_type* sent = leaving[index - stay] = &out.sends[first + index];
+      const std::uint32_t slot = slot_for(*sent);
+      staying[stay] = {sent, slot};
+      stay += slot != placement::elsewhere ? 1U : 0U;
     }
-    for (event_type* sent : std::span{staying}.first(stay)) apply_window(*sent, slot_for(*sent));
-    for (event_type* sent : std::span{staying}.first(stay)) pending.push(*sent).target = slot_for(*sent);
+    for (const auto& [sent, slot] : std::span{staying}.first(stay)) apply_window(*sent, slot);
+    for (const auto& [sent, slot] : std::span{staying}.first(stay)) pending.push(*sent).target = slot;
     for (event_type* sent : std::span{leaving}.first(count - stay)) post(*sent);
     return count;
   }
@@ -266,7 +277,7 @@ class kernel {
     }
   }
 
-  std::uint32_t slot_for(const event_type& sent) const {
+  [[gnu::always_inline]] std::uint32_t slot_for(const event_type& sent) const {
     return processes.placement_for(sent).slot(sent.target);
   }
 

@@ -58,6 +58,11 @@ class ladder {
   }
 
   const Entry* upcoming(std::ptrdiff_t distance) const {
+    // Only a run of ties gets this long, and its entries are not in the cache.
+    if (end_ - next_ > std::ptrdiff_t{widest}) [[unlikely]] {
+      __builtin_prefetch(next_[4 * distance].entry);
+      __builtin_prefetch(reinterpret_cast<const char*>(next_[4 * distance].entry + 1) - 1);
+    }
     return distance < end_ - next_ ? next_[distance].entry : nullptr;
   }
 
@@ -93,6 +98,7 @@ class ladder {
   static constexpr std::uint64_t latest = ~std::uint64_t{};
   static constexpr std::size_t most_rungs = 16;
   static constexpr std::size_t narrowest = 24;
+  static constexpr std::size_t widest = 4096;
   static constexpr std::ptrdiff_t near = 24;
   static constexpr int most_bucket_bits = 10;
 
@@ -211,10 +217,10 @@ class ladder {
   void open(bucket earliest) {
     // Wide buckets are cheaper to cut and to sort, unless many entries then arrive inside them.
     const auto sorted = static_cast<std::size_t>(end_ - run_.data());
-    if (std::exchange(heap_pushes_, 0) > sorted / 2) {
+    if (std::exchange(heap_pushes_, 0) > sorted / 16) {
       widest_ = std::max(narrowest, widest_ / 2);
-    } else if (late_pushes_ <= sorted / 2) {
-      widest_ = std::min<std::size_t>(widest_ + widest_ / 16, 4096);
+    } else if (late_pushes_ <= sorted / 8) {
+      widest_ = std::min<std::size_t>(widest_ + widest_ / 16, widest);
     }
     const std::size_t large = std::clamp(size_ / 3, narrowest, widest_);
     while (earliest.entries.size > large && cut(earliest, large)) earliest = take_next_bucket();
@@ -277,7 +283,7 @@ class ladder {
   std::vector<handle<Entry>> late_;
   std::size_t late_pushes_ = 0;
   std::size_t heap_pushes_ = 0;
-  std::size_t widest_ = 4096;
+  std::size_t widest_ = widest;
   bool top_is_late_ = false;
 
   std::array<rung, most_rungs> rungs_;

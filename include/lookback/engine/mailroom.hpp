@@ -34,8 +34,10 @@ class mailroom {
   void post(int rank, const event<Model>& outgoing) {
     if (outgoing.time <= least_sent_.time) least_sent_ = std::min(least_sent_, outgoing.key());
     outbox& box = outbox_for(rank);
+    const std::size_t size = sizeof outgoing + values_->box_bytes(outgoing);
+    if (box.bytes + size > eager_bytes) send(box);
     box.events.push_back(outgoing);
-    if (box.events.size() == batch_events) send(box);
+    box.bytes += size;
   }
 
   void flush() {
@@ -75,8 +77,6 @@ class mailroom {
   std::size_t buffer_bytes() const { return incoming_.size() + outgoing_.size(); }
 
  private:
-  // A batch of plain events stays below the 4 KB up to which MPI libraries send without a handshake.
-  static constexpr std::size_t batch_events = std::max<std::size_t>(3900 / sizeof(event<Model>), 1);
   static constexpr std::size_t outboxes_kept = 32;
 
   struct header {
@@ -86,6 +86,7 @@ class mailroom {
 
   struct outbox {
     int rank = 0;
+    std::size_t bytes = 0;
     std::vector<event<Model>> events;
   };
 
@@ -111,6 +112,7 @@ class mailroom {
     ++unreceived_[1];
     for (const auto& each : box.events) values_->release(each);
     box.events.clear();
+    box.bytes = 0;
   }
 
   endpoint* network_;

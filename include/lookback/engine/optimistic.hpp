@@ -22,8 +22,8 @@ class optimistic {
   std::size_t work(std::size_t budget) {
     return rank_->template work<sends_are::logged>(
         budget,
-        [&](auto& receiver, process_id self, const event_type& next)
-            __attribute__((always_inline)) { handle(receiver, self, next); },
+        [&](auto chosen, auto& receiver, process_id self, const event_type& next)
+            __attribute__((always_inline)) { handle(chosen, receiver, self, next); },
         [&](const event_type& anti) { cancel(anti); });
   }
 
@@ -47,7 +47,7 @@ class optimistic {
 
  private:
   template <class Process>
-  [[gnu::always_inline]] void handle(resident<Model, Process>& receiver, process_id self,
+  [[gnu::always_inline]] void handle(auto chosen, resident<Model, Process>& receiver, process_id self,
                                      const event_type& next) {
     if (past_.may_be_late(receiver, next)) [[unlikely]] {
       past_.admit(receiver, self, next);
@@ -57,7 +57,7 @@ class optimistic {
     effects<Model>& out = rank_->out;
     const auto before = out.here();
     try {
-      rank_->invoke(receiver, self, next);
+      rank_->invoke(chosen, receiver, self, next);
     } catch (...) {
       out.discard_from(before);
       past_.forget_last(receiver, self);

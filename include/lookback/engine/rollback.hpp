@@ -118,8 +118,8 @@ class rollback {
       ++committed;
     }
     auto& sends = rank_->out.sends;
-    if constexpr (Model::boxes) {
-      for (auto send = sends.begin(); send != first_send(index); ++send)
+    if constexpr (Model::logs_boxes) {
+      for (auto send = sends.begin(), end = first_send(index); send != end; ++send)
         rank_->out.values.release(sends[send]);
     }
     sends.drop_before(first_send(index));
@@ -155,8 +155,8 @@ class rollback {
     if (affected == 0) return false;
 
     rank_->clock.charge(activity::handling);
-    rank_->template deliver<sends_are::logged>();     // an event must precede its anti-message
-    if constexpr (Model::boxes) rank_->mail.flush();  // an archive must not meet one payload twice
+    rank_->template deliver<sends_are::logged>();          // an event must precede its anti-message
+    if constexpr (Model::logs_boxes) rank_->mail.flush();  // an archive must not meet one payload twice
     rewind(owner, self, chain_[affected - 1]);
     const std::uint32_t slot = log_[chain_[0]].handled.target;
     while (affected-- > 0) {
@@ -197,6 +197,7 @@ class rollback {
 
   [[gnu::noinline]] void send_anti(event_type sent) {
     sent.anti = true;
+    if constexpr (!Model::any_declares_windows) sent.event_type = Model::no_value;
     payloads<Model>::retain(sent);
     rank_->route(sent);
     rank_->pending.count_garbage(2);

@@ -119,12 +119,12 @@ class rounds {
   }
 
   std::size_t work_for_good(std::size_t budget) {
-    const auto handle = [&](auto& receiver, process_id self, const event<Model>& next)
+    const auto handle = [&](auto chosen, auto& receiver, process_id self, const event<Model>& next)
         __attribute__((always_inline)) {
       if (inspect) [[unlikely]] {
         inspect(next);
       }
-      rank_->commit(receiver, self, next);
+      rank_->commit(chosen, receiver, self, next);
     };
     return rank_->template work<sends_are::final>(
         budget, handle, [&](const event<Model>& anti) { speculation_.past().cancel(anti); });

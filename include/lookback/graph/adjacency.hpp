@@ -75,7 +75,8 @@ class adjacency {
       return found == copies_.end() ? nullptr : found->second;
     }
     const auto edges = folded(slot);
-    row_owner copy = copies_[slot] = std::make_shared<const std::vector<half_edge>>(edges.begin(), edges.end());
+    row_owner copy = copies_[slot] =
+        std::make_shared<const std::vector<half_edge>>(edges.begin(), edges.end());
     rows_[slot] = {copy->data(), static_cast<std::uint32_t>(copy->size()), 0};
     return copy;
   }

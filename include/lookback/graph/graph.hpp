@@ -280,7 +280,8 @@ class graph {
 
   [[gnu::cold]] void require_local(std::uint32_t slot) const {
     if (part_.nodes.is_local(slot)) return;
-    detail::fail("node ", part_.nodes[slot].id, " is distant: only its owner has its edges and sets its weight");
+    detail::fail("node ", part_.nodes[slot].id,
+                 " is distant: only its owner has its edges and sets its weight");
   }
 
   template <class Item>

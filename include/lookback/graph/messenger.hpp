@@ -76,7 +76,7 @@ class messenger {
     writer out{batch};
     out.write(head);
     if (!payload.empty()) out.write_bytes(payload);
-    if (batch.size() >= batch_bytes) flush();
+    if (batch.size() >= eager_bytes) flush();
   }
 
   void flush() {
@@ -150,7 +150,6 @@ class messenger {
   }
 
  private:
-  static constexpr std::size_t batch_bytes = 3900;
   static constexpr std::size_t items_per_wave = 4096;
 
   struct wave {

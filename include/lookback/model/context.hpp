@@ -38,7 +38,7 @@ class context {
  public:
   using time = typename Model::time;
 
-  context(detail::effects<Model>& effects, const detail::occasion<time>& occasion)
+  [[gnu::always_inline]] context(detail::effects<Model>& effects, const detail::occasion<time>& occasion)
       : effects_{&effects}, occasion_{occasion} {}
   context(const context&) = delete;
   context& operator=(const context&) = delete;
@@ -143,7 +143,8 @@ class context {
 
   /// One more than the index of the type, or 0. It is a sum, since a branch could not be predicted.
   template <class Event, class... Processes>
-  [[gnu::always_inline]] std::size_t find_receiver(process_id to, detail::mp::mp_list<Processes...> /*types*/) const {
+  [[gnu::always_inline]] std::size_t find_receiver(process_id to,
+                                                   detail::mp::mp_list<Processes...> /*types*/) const {
     return ((std::size_t{detail::handles<Processes, Event, Model> && processes<Processes>().contains(to)} *
              (Model::template process_index<Processes> + 1)) +
             ...);

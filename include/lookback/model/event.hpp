@@ -79,14 +79,14 @@ using event = basic_event<typename Model::time, Model::payload_bytes, Model::win
 
 /// The word from which all of an event's hashes derive: its identity, and in parallel its random numbers.
 template <time_type Time>
-inline std::uint64_t essence(std::uint64_t id, Time time, process_id process) {
+[[gnu::always_inline]] inline std::uint64_t essence(std::uint64_t id, Time time, process_id process) {
   const auto bits = std::bit_cast<std::conditional_t<sizeof(Time) == 8, std::uint64_t, std::uint32_t>>(time);
   return id + static_cast<std::uint64_t>(process) * 0xaf251af3b0f025b5 + bits * 0xd1342543de82ef95;
 }
 
 /// The hash that stands for an event in the digest, and from which the ids of its sends count up.
 template <time_type Time>
-inline std::uint64_t identity(std::uint64_t id, Time time, process_id process) {
+[[gnu::always_inline]] inline std::uint64_t identity(std::uint64_t id, Time time, process_id process) {
   return mix(essence(id, time, process));
 }
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "lookback/model/shape.hpp"
+#include "lookback/model/dispatch.hpp"
 
 // The only calls into a model's code. Every protocol, and the check mode, goes through these.
 namespace lookback::detail {
@@ -42,28 +42,31 @@ void invoke_start(Process& process, process_id self, std::uint64_t seed, effects
   }
 }
 
-/// Runs the handler for an event or a wake-up, and returns the event's identity.
-template <class Model, class Process>
-[[gnu::always_inline]] inline std::uint64_t invoke_handler(Process& process, process_id self,
-                                                           const event<Model>& next, effects<Model>& out) {
+/// Runs the handler for an event whose value is a `Value`, and returns the event's identity.
+template <class Value, class Model, class Process>
+[[gnu::always_inline]] inline std::uint64_t invoke_handler_for(Process& process, process_id self,
+                                                               const event<Model>& next,
+                                                               effects<Model>& out) {
   using time = typename Model::time;
   const std::uint64_t hash = essence(next.id, next.time, self);
-  if constexpr (has_wakeups<Process>) {
-    if (next.event_type == Model::wakeup_type) {
-      context<Model> ctx{out, {next.key(), hash, self, self, from_bytes<time>(next.payload.data())}};
-      process.wake(ctx);
-      return mix(hash);
-    }
+  if constexpr (std::same_as<Value, waking>) {
+    context<Model> ctx{out, {next.key(), hash, self, self, from_bytes<time>(next.payload.data())}};
+    process.wake(ctx);
+  } else {
+    const Value& value = payloads<Model>::template get<Value>(next);
+    const time lookback = declared_lookback(std::as_const(process), value, next.time);
+    context<Model> ctx{out, {next.key(), hash, self, next.sender, lookback}};
+    process.handle(value, ctx);
   }
-  payloads<Model>::visit(
-      next, [&]<class Value>(const Value& value) __attribute__((always_inline)) {
-        if constexpr (handles<Process, Value, Model>) {
-          const time lookback = declared_lookback(std::as_const(process), value, next.time);
-          context<Model> ctx{out, {next.key(), hash, self, next.sender, lookback}};
-          process.handle(value, ctx);
-        }
-      });
   return mix(hash);
+}
+
+/// Runs the handler for an event or a wake-up of any type.
+template <class Model, class Process>
+void invoke_handler(Process& process, process_id self, const event<Model>& next, effects<Model>& out) {
+  handler_table<Model>::dispatch(next, [&]<class Receiver, class Value>(handler<Receiver, Value>) {
+    if constexpr (std::same_as<Receiver, Process>) invoke_handler_for<Value, Model>(process, self, next, out);
+  });
 }
 
 /// A process's next wake-up, with `as_of` no later than its time.

@@ -70,12 +70,15 @@ struct model_of<one_of<Processes...>, one_of<Events...>, Time, Record> {
 
   static constexpr std::size_t process_types = sizeof...(Processes);
   static constexpr std::size_t event_types = sizeof...(Events);
-  static constexpr std::size_t wakeup_type = event_types;  ///< the event type that wake-ups have
+  static constexpr std::size_t wakeup_type = event_types;   ///< the event type that wake-ups have
+  static constexpr std::size_t no_value = event_types + 1;  ///< and anti-messages that carry none
 
   static constexpr bool wakes = (has_wakeups<Processes> || ...);
   static constexpr bool any_declares_windows = (declares_windows<Processes> || ...);
   static constexpr bool windowed = wakes || any_declares_windows;
   static constexpr bool boxes = (!inline_payload<Events> || ...);
+  /// An anti-message needs its event's value only to be given the same window.
+  static constexpr bool logs_boxes = boxes && any_declares_windows;
   static constexpr bool emits = !std::same_as<Record, no_output>;
   static constexpr std::size_t payload_bytes =
       std::max({sizeof(void*), (inline_payload<Events> ? sizeof(Events) : 0)...});

@@ -53,6 +53,13 @@ class payloads {
     if_boxed(queued, []<class Value>(box<Value>& shared) { __builtin_prefetch(&shared); });
   }
 
+  /// A string or a vector begins with the address of its contents. For other values this does no harm.
+  [[gnu::always_inline]] static void prefetch_contents(const event<Model>& queued) {
+    if_boxed(queued, []<class Value>(box<Value>& shared) {
+      if constexpr (!raw_copyable<Value>) __builtin_prefetch(from_bytes<const void*>(&shared));
+    });
+  }
+
   [[gnu::always_inline]] static void retain(const event<Model>& copy) {
     if_boxed(copy, []<class Value>(box<Value>& shared) { ++shared.references; });
   }
@@ -75,6 +82,15 @@ class payloads {
 
   void read_box(event<Model>& into, reader& in) {
     if_boxed_type(into, [&]<class Value>(std::type_identity<Value>) { put(into, in.read<Value>()); });
+  }
+
+  /// About how many bytes `write_box` writes.
+  std::size_t box_bytes(const event<Model>& of) const {
+    std::size_t size = 0;
+    if_boxed_type(of, [&]<class Value>(std::type_identity<Value>) {
+      size = raw_copyable<Value> ? sizeof(Value) : std::get<shelf<Value>>(shelves_).size.heap();
+    });
+    return size;
   }
 
   std::size_t bytes() const {

@@ -75,8 +75,8 @@ constexpr bool check_event(mp::mp_list<Processes...> /*processes*/) {
 
 template <class Model, class... Processes, class... Events>
 constexpr bool check_model(mp::mp_list<Processes...> processes, mp::mp_list<Events...> events) {
-  static_assert(sizeof...(Processes) <= 255 && sizeof...(Events) <= 255,
-                "lookback: a simulation takes at most 255 process types and 255 event types");
+  static_assert(sizeof...(Processes) <= 250 && sizeof...(Events) <= 250,
+                "lookback: a simulation takes at most 250 process types and 250 event types");
   static_assert(transferable<typename Model::record>,
                 "lookback: a record that is not trivially copyable needs a default constructor and "
                 "serialize(archive, version)");

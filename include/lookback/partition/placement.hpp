@@ -45,15 +45,11 @@ class placement {
   /// The slot of an item, or `elsewhere`.
   [[gnu::always_inline]] std::uint32_t slot(std::uint32_t item) const {
     if (in_blocks()) [[likely]] {
-      return item - first_ < size_ ? item - first_ : elsewhere;
+      return (item - first_) | (elsewhere * std::uint32_t{item - first_ >= size_});  // without a branch
     }
     if (rule_.shape() == partition::kind::cyclic)
       return item % stride_ == first_ ? item / stride_ : elsewhere;
     return slots_.find(item);
-  }
-
-  [[gnu::always_inline]] bool holds(std::uint32_t item) const {
-    return in_blocks() ? item - first_ < size_ : slot(item) != elsewhere;
   }
 
   [[gnu::always_inline]] std::uint32_t item(std::uint32_t slot) const {

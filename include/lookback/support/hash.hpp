@@ -8,7 +8,7 @@ inline constexpr std::uint64_t golden_gamma = 0x9e3779b97f4a7c15;
 }
 
 /// Scrambles a word: one step of SplitMix64 (Steele, Lea and Flood, OOPSLA 2014).
-constexpr std::uint64_t mix(std::uint64_t word) {
+[[gnu::always_inline]] constexpr std::uint64_t mix(std::uint64_t word) {
   word += detail::golden_gamma;
   word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9;
   word = (word ^ word >> 27) * 0x94d049bb133111eb;
@@ -16,7 +16,7 @@ constexpr std::uint64_t mix(std::uint64_t word) {
 }
 
 /// Folds a word into a hash. The order of the words matters.
-constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t word) {
+[[gnu::always_inline]] constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t word) {
   return mix(hash + word * 0xd1342543de82ef95);
 }
 

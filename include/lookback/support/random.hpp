@@ -23,7 +23,7 @@ class random_stream {
 
   static constexpr result_type min() { return 0; }
   static constexpr result_type max() { return std::numeric_limits<result_type>::max(); }
-  constexpr result_type operator()() { return mix(counter_ += detail::golden_gamma); }
+  [[gnu::always_inline]] constexpr result_type operator()() { return mix(counter_ += detail::golden_gamma); }
 
   /// Uniform on [low, high).
   [[gnu::always_inline]] double uniform(double low = 0, double high = 1) {

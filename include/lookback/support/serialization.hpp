@@ -68,8 +68,9 @@ concept transferable = raw_copyable<T> ||(has_serialize<T>&& std::default_initia
 
 /// A string, or a vector of trivially copyable elements, which travels as one block of bytes.
 template <class T>
-concept flat_sequence = (std::same_as<T, std::string> || std::same_as<T, std::vector<typename T::value_type>>) &&
-    raw_copyable<typename T::value_type> && std::default_initializable<typename T::value_type> &&
+concept flat_sequence =
+    (std::same_as<T, std::string> || std::same_as<T, std::vector<typename T::value_type>>)&&raw_copyable<
+        typename T::value_type>&& std::default_initializable<typename T::value_type> &&
     !std::same_as<typename T::value_type, bool>;
 
 /// The memory of trivially copyable values.
@@ -97,8 +98,8 @@ inline unsigned current_archive_version() {
   return version;
 }
 
-/// Appends values to a buffer: trivially copyable ones and flat sequences as they are, others through one archive that is
-/// made on first use. Boost tracks some objects by address, so these must outlive the writer.
+/// Appends values to a buffer: trivially copyable ones and flat sequences as they are, others through one
+/// archive that is made on first use. Boost tracks some objects by address, so these must outlive the writer.
 class writer {
  public:
   explicit writer(bytes& buffer) : buffer_{&buffer} {}

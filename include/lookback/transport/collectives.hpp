@@ -60,7 +60,8 @@ inline bool on_any_rank(endpoint& network, bool condition) {
 /// The bytes or the text of the lowest rank that has any.
 template <flat_sequence Sequence>
 Sequence first_of_any(endpoint& network, Sequence own) {
-  return all_reduce(network, std::move(own), [](Sequence low, Sequence high) { return low.empty() ? high : low; });
+  return all_reduce(network, std::move(own),
+                    [](Sequence low, Sequence high) { return low.empty() ? high : low; });
 }
 
 /// Runs local work and returns the message of what it threw, which is never empty, or else "".

@@ -82,7 +82,8 @@ class doubling {
 template <class T, class Combine>
 class reduction final : public doubling {
  public:
-  explicit reduction(endpoint& network, Combine combine = {}) : doubling{network}, combine_{std::move(combine)} {}
+  explicit reduction(endpoint& network, Combine combine = {})
+      : doubling{network}, combine_{std::move(combine)} {}
 
   void start(T value) {
     value_.emplace(std::move(value));
@@ -98,7 +99,8 @@ class reduction final : public doubling {
     T other = in.read<T>();
     if (of == part::whole) return void(value_.emplace(std::move(other)));
     T own = std::move(*value_);
-    value_.emplace(combine_(std::move(of == part::lower ? other : own), std::move(of == part::lower ? own : other)));
+    value_.emplace(
+        combine_(std::move(of == part::lower ? other : own), std::move(of == part::lower ? own : other)));
   }
 
   [[no_unique_address]] Combine combine_;

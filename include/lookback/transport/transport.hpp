@@ -17,6 +17,9 @@ enum class channel { data, reduction, even_exchange, odd_exchange };
 
 inline constexpr int any_rank = -1;
 
+/// A batch of this size stays below the 4 KB up to which MPI libraries send without a handshake.
+inline constexpr std::size_t eager_bytes = 3900;
+
 /// Moves bytes between ranks, in order between each pair on each channel. Everything above this
 /// interface runs unchanged on MPI and on the simulated network.
 class transport {
