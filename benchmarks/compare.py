@@ -12,6 +12,7 @@ import shlex
 import statistics
 import subprocess
 import sys
+import tempfile
 
 import charts
 
@@ -171,6 +172,18 @@ def scaling_suite():
     keys = ("messages_per_event", "bytes_per_event", "rounds_per_event_of_a_rank", "peak_bytes_per_rank")
     reports = ((ranks, run(ours(1, "benchmarks/simulated_scaling", f"--protocol optimistic --ranks {ranks}"))) for ranks in (4, 16, 64, 256, 1024))
     table({"simulated ranks": ranks, **{key.replace("_", " "): f"{report[key]:.3g}" for key in keys}} for ranks, report in reports)
+
+
+def bulk_suite():
+    """Nanoseconds per process or node on 2 ranks, at three sizes."""
+    def measure(side):
+        with tempfile.TemporaryDirectory() as folder:
+            return run(ours(2, "benchmarks/bulk_rate", f"--side {side} --folder {shlex.quote(folder)}"))["nanoseconds"]
+
+    sides = {"10,000": 100, "1 million": 1000, "10 million": 3163}
+    repeats = [{size: measure(side) for size, side in sides.items()} for _ in range(options.repeats)]
+    table({"task": task, **{size: round(statistics.median(each[size][task] for each in repeats)) for size in sides}}
+          for task in repeats[0]["10,000"])
 
 
 def graph_suite():

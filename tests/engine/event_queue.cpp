@@ -15,6 +15,7 @@ TEST_CASE("the queue agrees with a sorted set on every kind of delay", "[engine]
   const std::vector<delay> delays{
       [](auto& random, int) { return random.exponential(); },
       [](auto&, int) { return 1.0; },
+      [](auto& random, int step) { return step == 0 ? 1 : 1e-11 * random.uniform(); },  // close to ties
       [](auto& random, int) { return static_cast<double>(random.below(3)); },
       [](auto& random, int) { return random.exponential(random.bernoulli(0.9) ? 1e-3 : 1e3); },
       [](auto& random, int) { return std::pow(1 - random.uniform(), -3); },
@@ -56,6 +57,24 @@ TEST_CASE("the queue agrees with a sorted set on every kind of delay", "[engine]
     }
     CHECK(agreed);
   }
+}
+
+TEST_CASE("a run of ties too long for the cache comes out in order", "[engine]") {
+  lookback::detail::event_queue<entry> queue;
+  lookback::random_stream random{1};
+  std::vector<std::uint64_t> ids(40'000);
+  for (std::uint64_t& id : ids) {
+    entry made{};
+    made.time = made.lookback = 1;
+    made.id = id = random();
+    queue.push(made);
+  }
+  std::ranges::sort(ids);
+  CHECK(std::ranges::all_of(ids, [&](std::uint64_t id) {
+    const bool next = queue.top()->id == id;
+    queue.pop();
+    return next;
+  }));
 }
 
 TEST_CASE("entries at the least possible time stay in order across an erase", "[engine]") {

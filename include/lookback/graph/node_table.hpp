@@ -28,8 +28,12 @@ class node_table {
   std::uint32_t settled_locals() const { return locals_; }
   node_entry& operator[](std::uint32_t slot) { return entries_[slot]; }
   const node_entry& operator[](std::uint32_t slot) const { return entries_[slot]; }
-  std::uint32_t find(node_id id) const { return slots_.find(static_cast<std::uint64_t>(id)); }
   bool is_local(std::uint32_t slot) const { return slot != absent && entries_[slot].owner == rank_; }
+
+  std::uint32_t find(node_id wanted) const {
+    const auto id = static_cast<std::uint64_t>(wanted);
+    return id - run_first_ < run_length_ ? static_cast<std::uint32_t>(id - run_first_) : slots_.find(id);
+  }
 
   /// The slot of a node, which is added if it is not held yet.
   std::uint32_t hold(node_id id, int owner) {
@@ -80,7 +84,7 @@ class node_table {
  private:
   std::uint32_t add(node_id id, int owner) {
     if (size() == absent - 1) fail("rank ", rank_, " holds more than ", absent - 1, " nodes: use more ranks");
-    slots_.assign(static_cast<std::uint64_t>(id), size());
+    index(id, size());
     entries_.push_back({id, 0});
     entries_.back().set_owner(owner);
     changed = true;
@@ -92,13 +96,28 @@ class node_table {
     std::ranges::transform(kept, entries.begin(), [&](std::uint32_t slot) { return entries_[slot]; });
     entries_ = std::move(entries);
     slots_ = {};
-    slots_.reserve(size());
-    for (std::uint32_t slot = 0; slot < size(); ++slot) {
-      slots_.assign(static_cast<std::uint64_t>(entries_[slot].id), slot);
-    }
+    run_length_ = 0;
+    std::uint32_t slot = 0;
+    while (slot < size() && extend_run(entries_[slot].id, slot)) ++slot;
+    slots_.reserve(size() - slot);
+    for (; slot < size(); ++slot) index(entries_[slot].id, slot);
+  }
+
+  void index(node_id id, std::uint32_t slot) {
+    if (!extend_run(id, slot)) slots_.assign(static_cast<std::uint64_t>(id), slot);
+  }
+
+  bool extend_run(node_id id, std::uint32_t slot) {
+    if (slot == 0) run_first_ = static_cast<std::uint64_t>(id);
+    if (slot != run_length_ || static_cast<std::uint64_t>(id) != run_first_ + slot) return false;
+    ++run_length_;
+    return true;
   }
 
   int rank_;
+  // The first slots have consecutive ids, as a whole block of a built graph has, and are not in the map.
+  std::uint64_t run_first_ = 0;
+  std::uint32_t run_length_ = 0;
   index_map slots_;
   std::uint32_t locals_ = 0;
 };

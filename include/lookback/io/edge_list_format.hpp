@@ -28,7 +28,7 @@ class edge_list_parser {
       const std::size_t first = line.find_first_not_of(" \t,;|\"");
       if (first != none && line[first] == '#') refuse_error_cell(line.substr(first));
       if (first == none || line[first] == '#' || line[first] == '%') continue;
-      split(line, separator_.value_or(separator_of(line)));
+      split(line, separator_ ? *separator_ : separator_of(line));
       if (!separator_) {
         if (is_heading() && ++titles <= most_titles) {
           read_header();
