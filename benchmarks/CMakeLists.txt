@@ -5,6 +5,7 @@ foreach(program bulk_rate graph_rate model_rate simulated_scaling)
   target_link_libraries(${program} PRIVATE lookback::command_line example_models)
 endforeach()
 target_link_libraries(simulated_scaling PRIVATE lookback::simulated)
+target_compile_options(simulated_scaling PRIVATE -O1)  # it counts, and times nothing
 
 foreach(program queue_bench rollback_bench transport_bench)
   add_executable(${program} ${program}.cpp)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -84,7 +85,7 @@ class agenda {
     return queue_.least_key(postponed_.empty() ? bound : std::min(bound, postponed_[0].key()));
   }
 
-  void for_each(auto&& visit) {
+  void for_each(const std::function<void(const entry&)>& visit) {
     queue_the_ready();
     queue_.for_each(visit);
     for (const entry& pending : postponed_) visit(pending);

@@ -12,7 +12,7 @@ namespace lookback::detail {
 
 /// The bytes that this job may use on this machine: its memory, or the limit of a control group, which is how
 /// batch schedulers and containers set one.
-[[gnu::cold]] inline std::uint64_t usable_memory() {
+inline std::uint64_t usable_memory() {
   auto least = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE));
   std::ifstream groups{"/proc/self/cgroup"};
   for (std::string line; std::getline(groups, line);) {

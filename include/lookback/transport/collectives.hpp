@@ -53,7 +53,7 @@ std::vector<Number> sum_of_all(endpoint& network, std::vector<Number> own) {
   });
 }
 
-inline bool on_any_rank(endpoint& network, bool condition) {
+[[gnu::noinline]] inline bool on_any_rank(endpoint& network, bool condition) {
   return all_reduce(network, condition, std::logical_or<>{});
 }
 
@@ -76,7 +76,7 @@ std::string attempt(auto&& work) {
 }
 
 /// Throws on every rank if any has a message.
-inline void raise_any(endpoint& network, const std::string& own_message) {
+[[gnu::noinline]] inline void raise_any(endpoint& network, const std::string& own_message) {
   if (const std::string message = first_of_any(network, own_message); !message.empty()) throw error{message};
 }
 
@@ -91,7 +91,7 @@ void on_root(endpoint& network, auto&& work) {
 }
 
 /// Throws on every rank unless all give the same text.
-inline void require_same(endpoint& network, std::string_view what, const std::string& own) {
+[[gnu::noinline]] inline void require_same(endpoint& network, std::string_view what, const std::string& own) {
   const std::string first = first_of_any(network, network.rank() == 0 ? own : "");
   together(network, [&] {
     if (own == first) return;
