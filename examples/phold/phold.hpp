@@ -78,7 +78,8 @@ class process {
     // One half of the hash decides whether the event leaves, and the other where it goes.
     const bool leaves = static_cast<std::uint32_t>(hash) < model_->remote * 0x1p32;
     const auto anyone = ctx.processes()[(hash >> 32) * ctx.processes().size() >> 32];
-    ctx.send(std::array{ctx.self(), anyone}[leaves], delay(ctx), message{hash});
+    const auto next = std::array{ctx.self(), anyone}[leaves];  // a branch could not be predicted
+    ctx.send(next, delay(ctx), message{hash});
   }
 
   double window(const message& /*received*/) const requires std::same_as<Memory, past_memory> {

@@ -24,7 +24,7 @@ class station {
 
   void handle(const arrival& /*job*/, auto& ctx) {
     const job joining{ctx.now(), ctx.random().exponential()};
-    line_.emplace_back();
+    line_.emplace_back();  // it goes in from the back, past any later arrivals that were handled first
     auto place = line_.end() - 1;
     for (; place != line_.begin() && joining < place[-1]; --place) *place = place[-1];
     *place = joining;

@@ -135,6 +135,23 @@ TEST_CASE("a throw on a state that never really occurs is harmless", "[engine]")
   CHECK(throws > 0);
 }
 
+TEST_CASE("a send that a throw has taken back holds up no event", "[engine]") {
+  int tries = 0;
+  const script lines{.on_signal = [&](actor&, const signal& got, context& ctx) {
+    if (got.window == 0 || ++tries > 100) return;
+    ctx.send(ctx.self(), 0, signal{});
+    throw std::runtime_error{"always"};
+  }};
+  const lookback::network_options steady{.event_cost = std::chrono::microseconds{100},
+                                         .stall_probability = 0};
+  lookback::simulate_network(steady, [&](const communicator& world) {
+    auto sim = make(world, 2, lines, {.protocol = protocol::optimistic});
+    sim.inject(id(0), 1, signal{}, lookback::priority{-1});
+    sim.inject(id(0), 1, signal{.window = 0.5});
+    CHECK_ERROR(sim.run_until(10), "process 0 at time 1: always");
+  });
+}
+
 TEST_CASE("an endless zero-delay loop is named", "[engine]") {
   const script lines{
       .on_signal = [](actor&, const signal& got, context& ctx) { ctx.send(ctx.self(), 0, got); }};

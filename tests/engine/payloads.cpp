@@ -55,6 +55,10 @@ TEST_CASE("strings and plain vectors travel beside serialized values", "[engine]
   CHECK(in.read<std::string>().empty());
   CHECK(in.read<std::vector<bool>>() == flags);
   CHECK(in.done());
+
+  const auto three_bytes = lookback::detail::to_bytes(std::string{"odd"});
+  CHECK_ERROR(lookback::detail::reader{three_bytes}.read<std::vector<double>>(),
+              "make its save and load agree");
 }
 
 template <int Type>

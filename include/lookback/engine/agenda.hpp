@@ -53,8 +53,8 @@ class agenda {
 
   const limits<time>& current_limits() const { return limits_; }
 
-  /// Removes the next event that the limits allow, unless it may depend on one at the time `awaited`, which
-  /// is not here yet. It stays valid until the next call that reads.
+  /// Removes the next event that the limits allow, if its VLT is before `awaited`. It stays valid until the
+  /// next call that reads.
   [[gnu::always_inline]] const entry* take(time awaited) {
     if (Model::windowed && !ready_.empty()) {
       taken_ = ready_[ready_.begin()];
@@ -63,7 +63,7 @@ class agenda {
     }
     const entry* next = queue_.top();
     if (next == nullptr || next->vlt() >= awaited) return nullptr;
-    if (next->time >= free_before_ && !(Model::windowed && plainly_safe(*next))) [[unlikely]] {
+    if (!plainly_allowed(*next)) [[unlikely]] {
       if ((next = next_allowed(awaited)) == nullptr) return nullptr;
     }
     queue_.pop();
@@ -120,8 +120,10 @@ class agenda {
  private:
   static bool later(const entry& left, const entry& right) { return left.key() > right.key(); }
 
-  bool plainly_safe(const entry& next) const {
-    return next.vlt() < limits_.safe.time && next.time < limits_.cap.time;
+  /// A shortcut for `next_allowed` that compares only times.
+  [[gnu::always_inline]] bool plainly_allowed(const entry& next) const {
+    return next.time < free_before_ ||
+           (Model::windowed && next.vlt() < limits_.safe.time && next.time < limits_.cap.time);
   }
 
   [[gnu::noinline]] const entry* next_allowed(time awaited) {

@@ -55,7 +55,7 @@ class event_queue {
     return bound;
   }
 
-  /// Visits every entry, in no particular order.
+  /// Visits every entry, in no particular order. That moves them, as `top` may.
   void for_each(auto&& visit) {
     move_to_many();
     many_.for_each(visit);

@@ -230,15 +230,24 @@ class kernel {
   static constexpr std::size_t most_undelivered = 64;
   static constexpr std::size_t fewest_sorted = 8;
 
-  /// Sends wait until the next event could depend on one. Routing several at once is much faster than routing
+  /// Sends wait until one of them could be next. Routing several at once is much faster than routing
   /// each behind the computation of its time.
   template <sends_are Kept>
   [[gnu::always_inline]] const event_type* next_event() {
     for (;; deliver<Kept>()) {
       const std::uint64_t waiting = out.sends.end() - delivered_;
-      const event_type* next = waiting < most_undelivered ? pending.take(out.earliest_send) : nullptr;
+      const event_type* next =
+          waiting < most_undelivered ? pending.take(waiting == 0 ? forever<time> : unrouted_from()) : nullptr;
       if (next != nullptr || waiting == 0) return next;
     }
+  }
+
+  /// Events with an earlier VLT need not wait for the unrouted sends. A window may put a send ahead of any
+  /// event, so then only those go first that may run in any order.
+  [[gnu::always_inline]] time unrouted_from() const {
+    if (Model::any_declares_windows && uses_windows_)
+      return std::min(out.earliest_send, pending.current_limits().ready);
+    return out.earliest_send;
   }
 
   /// Routes the next sends, and returns how many. Sorting out first which stay here spares a branch that

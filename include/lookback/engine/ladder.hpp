@@ -14,10 +14,9 @@
 
 namespace lookback::detail {
 
-/// A queue for many entries: a ladder of buckets (after Tang, Goh and Thng, TOMACS 2005) that needs no
-/// tuning.
+/// An `event_queue` for many entries: a ladder of buckets, after Tang, Goh and Thng (TOMACS 2005).
 ///
-/// From earliest to latest, an entry is in the open bucket, or in a rung (finest first). The open
+/// From earliest to latest, an entry is in the open bucket or in a rung, finest first. The open
 /// bucket is a sorted run with a heap for late arrivals. A bucket too large to open is cut into a new rung,
 /// over exactly the range that it holds, so the queue follows any scale and any outlier.
 template <coordinated Entry>
@@ -71,9 +70,15 @@ class ladder {
   void for_each_candidate(auto&& visit, const auto& bound) requires Entry::windowed {
     for (const auto& late : late_) visit(*late.entry);
     for (auto at = next_; at != end_ && at->entry->vlt() <= bound; ++at) visit(*at->entry);
-    for_each_bucket([&](const bucket& closed) {
-      if (closed.earliest.at <= bound && closed.earliest.entry != nullptr) visit(*closed.earliest.entry);
-    });
+    for (auto level = finest_ - rungs_.data(); level >= 0; --level) {
+      const rung* step = rungs_.data() + level;
+      for (auto at = step->index_of(step->floor); at < step->buckets.size();) {
+        const earliest_entry& earliest = step->buckets[at].earliest;
+        if (earliest.at <= bound && earliest.entry != nullptr) visit(*earliest.entry);
+        // No entry's time is before its VLT, so later buckets have no candidate.
+        if (++at < step->buckets.size() && step->start_of(at) > ordered_bits(bound)) return;
+      }
+    }
   }
 
   void for_each(auto&& visit) {
@@ -96,7 +101,7 @@ class ladder {
 
  private:
   static constexpr std::uint64_t latest = ~std::uint64_t{};
-  static constexpr std::size_t most_rungs = 16;
+  static constexpr std::size_t most_rungs = 17;
   static constexpr std::size_t narrowest = 24;
   static constexpr std::size_t widest = 4096;
   static constexpr std::ptrdiff_t near = 24;
@@ -131,6 +136,7 @@ class ladder {
     std::vector<bucket> buckets;
 
     std::size_t index_of(std::uint64_t at) const { return (at - range.least) >> shift; }
+    std::uint64_t start_of(std::size_t index) const { return range.least + (index << shift); }
   };
 
   /// The only bucket of the first rung, which takes whatever is beyond the others.
@@ -209,7 +215,7 @@ class ladder {
     std::size_t next = finest_->index_of(finest_->floor);
     while (finest_->buckets[next].entries.size == 0) ++next;  // the last bucket is never empty
     const bucket taken = std::exchange(finest_->buckets[next], {});
-    finest_->floor = finest_->range.least + (++next << finest_->shift);
+    finest_->floor = finest_->start_of(++next);
     if (next == finest_->buckets.size()) --finest_;
     return taken;
   }

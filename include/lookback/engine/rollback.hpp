@@ -197,8 +197,11 @@ class rollback {
 
   [[gnu::noinline]] void send_anti(event_type sent) {
     sent.anti = true;
-    if constexpr (!Model::any_declares_windows) sent.event_type = Model::no_value;
-    payloads<Model>::retain(sent);
+    if constexpr (Model::logs_boxes) {
+      payloads<Model>::retain(sent);
+    } else if constexpr (Model::boxes) {
+      sent.event_type = Model::no_value;  // its box may be gone
+    }
     rank_->route(sent);
     rank_->pending.count_garbage(2);
     ++rank_->counts.anti_messages;

@@ -56,7 +56,7 @@ struct effects {
   std::vector<emitted<Model>> records;
   payloads<Model> values;
   footprint<typename Model::record> record_size;
-  typename Model::time earliest_send = forever<typename Model::time>;  ///< of those not yet delivered
+  typename Model::time earliest_send = forever<typename Model::time>;  ///< a lower bound on the unrouted
   std::uint64_t origin = 0;
   std::uint64_t serial = 0;
 

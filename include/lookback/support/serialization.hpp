@@ -157,7 +157,7 @@ class reader {
   byte_view rest() const { return rest_; }
 
   byte_view read_bytes(std::size_t count) {
-    if (count > rest_.size()) fail("a value reads more than it wrote: make its save and load agree");
+    if (count > rest_.size()) refuse();
     return std::exchange(rest_, rest_.subspan(count)).first(count);
   }
 
@@ -172,6 +172,7 @@ class reader {
       const byte_view block = read_sized();
       T value;
       value.resize(block.size() / sizeof(typename T::value_type));
+      if (block.size() % sizeof(typename T::value_type) != 0) refuse();
       std::ranges::copy(block, reinterpret_cast<char*>(value.data()));
       return value;
     } else {
@@ -188,6 +189,10 @@ class reader {
   }
 
  private:
+  [[noreturn]] static void refuse() {
+    fail("a value reads more than it wrote: make its save and load agree");
+  }
+
   struct stream : std::streambuf {
     explicit stream(reader* source) : owner{source} {
       archive.set_library_version(decltype(archive.get_library_version()){owner->archive_version_});
