@@ -66,12 +66,14 @@ concept raw_copyable = std::is_trivially_copyable_v<T>;
 template <class T>
 concept transferable = raw_copyable<T> ||(has_serialize<T>&& std::default_initializable<T>);
 
-/// A string, or a vector of trivially copyable elements, which travels as one block of bytes.
 template <class T>
-concept flat_sequence =
-    (std::same_as<T, std::string> || std::same_as<T, std::vector<typename T::value_type>>)&&raw_copyable<
-        typename T::value_type>&& std::default_initializable<typename T::value_type> &&
-    !std::same_as<typename T::value_type, bool>;
+concept plain_element =
+    raw_copyable<T> && std::default_initializable<T> && !has_serialize<T> && !std::same_as<T, bool>;
+
+/// A string, or a vector of plain elements, which travels as one block of bytes.
+template <class T>
+concept flat_sequence = std::same_as<T, std::string> ||
+    (std::same_as<T, std::vector<typename T::value_type>>&& plain_element<typename T::value_type>);
 
 /// The memory of trivially copyable values.
 template <raw_copyable T>

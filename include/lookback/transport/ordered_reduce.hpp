@@ -10,21 +10,24 @@
 
 namespace lookback::detail {
 
+template <class T>
+struct complete_subtree {
+  std::uint64_t position = 0;  // among the subtrees of its height
+  std::uint64_t height = 0;
+  T value{};
+};
+
+template <class Archive, class T>
+requires(!raw_copyable<T>) void serialize(Archive& archive, complete_subtree<T>& tree, unsigned /*version*/) {
+  archive& tree.position& tree.height& tree.value;
+}
+
 /// Combines values along one fixed binary tree over their indices, so that even a floating-point sum has the
 /// same bits on any rank count. It holds the complete subtrees of a contiguous range of indices.
 template <class T>
 class reduction_tree {
  public:
-  struct subtree {
-    std::uint64_t position = 0;  // among the subtrees of its height
-    std::uint64_t height = 0;
-    T value{};
-
-    template <class Archive>
-    void serialize(Archive& archive, unsigned /*version*/) {
-      archive& position& height& value;
-    }
-  };
+  using subtree = complete_subtree<T>;
 
   void add(std::uint64_t index, T value, auto& combine) { push({index, 0, std::move(value)}, combine); }
 
