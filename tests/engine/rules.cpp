@@ -283,8 +283,8 @@ TEST_CASE("a send with an early look-back time goes before what is queued", "[ru
     self.seen.push_back(got.value);
     if (got.value == 1) ctx.send_at(ctx.self(), 7, signal{.value = 7, .window = 4});
   }};
-  on_ranks(1, [&](const communicator& world) {
-    auto sim = make(world, 1, lines, {.protocol = protocol::optimistic});
+  on_ranks(1, [&](const lookback::communicator& world) {
+    auto sim = make(world, 1, lines, {.protocol = lookback::protocol::optimistic});
     for (const int time : {1, 5}) sim.inject(id(0), time, signal{time});
     sim.run_until(10);
     CHECK(all_seen(sim) == std::vector<std::int64_t>{1, 7, 5});
