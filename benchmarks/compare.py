@@ -147,7 +147,7 @@ def models_suite():
     """Variants of PHOLD at zero lookahead, against the plain one."""
     cases = {"plain": "", "4 process and 6 event types": "--model mixed", "64-byte string": "--model string",
              "64 KiB states, written in order": "--model large-state",
-             "64 KiB states, written at random": "--model large-state --scatter true",
+             "64 KiB states, written at random": "--model large-state --scatter",
              "a CSV row per event": "--model output",
              "half of all events to one process": "--hotspot 0.67", "fan-out of 1,000": "--fan-out 1000",
              **{f"{name} delays": f"--delays {name}" for name in DELAYS[1:]},

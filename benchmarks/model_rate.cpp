@@ -27,7 +27,7 @@ int main(int argc, char** argv) {
   program.option("--hotspot", model.hotspot, "The share of events that process 0 gets");
   program.option("--fan-out", model.fan_out, "One event in this many also sends this many");
   program.option("--work-ns", model.work_ns, "Time that a handler spins for");
-  program.option("--scatter", model.scatter, "Whether a large state changes at random places");
+  program.flag("--scatter", model.scatter, "Change a large state at random places");
   program.option("--csv", csv, "Where the output model writes");
 
   return program.main(argc, argv, [&](const lookback::communicator& world) {
