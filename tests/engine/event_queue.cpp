@@ -21,6 +21,7 @@ TEST_CASE("the queue agrees with a sorted set on every kind of delay", "[engine]
       [](auto& random, int) { return std::pow(1 - random.uniform(), -3); },
       [](auto& random, int step) { return step == 5 ? 1e300 : random.uniform(); },
       [](auto& random, int step) { return random.exponential(step / 4000 % 2 == 0 ? 1e3 : 1e-3); }};
+  std::size_t drained = 0;
   for (std::size_t trial = 0; trial < 4 * delays.size(); ++trial) {
     CAPTURE(trial);
     const std::size_t size = std::array<std::size_t, 4>{3, 60, 110, 5000}[trial / delays.size()];
@@ -40,6 +41,13 @@ TEST_CASE("the queue agrees with a sorted set on every kind of delay", "[engine]
         queue.push(made);
         sorted.insert(made);
         keys.insert(made.key());
+      } else if (trial % 2 == trial / delays.size() % 2 && random.below(size / 4 + 20) == 0) {
+        const auto limit = std::next(sorted.begin(), random.below(std::ssize(sorted) / 4 + 1))->coordinate();
+        const std::uint64_t left = queue.drain_before(limit, 1 + random.below(size), [&](const entry& early) {
+          agreed = agreed && early.coordinate() < limit && sorted.erase(early) == 1;
+          drained += keys.erase(early.key());
+        });
+        agreed = agreed && left <= sorted.begin()->coordinate();
       } else {
         agreed = queue.least_key(entry::key_type::none()) == *keys.begin() &&
                  queue.top()->id == sorted.begin()->id;
@@ -57,6 +65,7 @@ TEST_CASE("the queue agrees with a sorted set on every kind of delay", "[engine]
     }
     CHECK(agreed);
   }
+  CHECK(drained > 1000);
 }
 
 TEST_CASE("a run of ties too long for the cache comes out in order", "[engine]") {

@@ -1,14 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <functional>
 #include <utility>
 #include <vector>
 
 #include "lookback/engine/event_queue.hpp"
+#include "lookback/engine/ready_list.hpp"
 #include "lookback/model/payloads.hpp"
 #include "lookback/support/index_map.hpp"
-#include "lookback/support/ring.hpp"
 
 namespace lookback::detail {
 
@@ -18,8 +19,9 @@ struct limits {
   key<Time> safe;  ///< an event whose VLT is before this cannot be violated
   Time horizon;    ///< an unsafe event runs only if its time is before this
   key<Time> cap;   ///< no event from this key on runs, however early its VLT
-  Time ready =
-      long_ago<Time>;  ///< events whose VLT is before this depend on nothing pending, and run in any order
+  /// Events whose VLT is before this depend on nothing pending, and run in any order. Not with a horizon.
+  Time ready = long_ago<Time>;
+  std::size_t quota = 0;  ///< about how many events will be taken at most before `ready` moves on
 };
 
 /// A rank's pending events and anti-messages, taken in order of VLT.
@@ -32,23 +34,36 @@ class agenda {
   explicit agenda(payloads<Model>& values) : values_{&values} {}
 
   std::size_t size() const { return queue_.size() + postponed_.size() + ready_.size(); }
-  const entry* upcoming(std::ptrdiff_t distance) const { return queue_.upcoming(distance); }
+
+  /// Calls `prefetch(entry)` for the entry that will probably be taken after `distance` others.
+  [[gnu::always_inline]] void look_ahead(std::size_t distance, auto&& prefetch) const {
+    const entry* soon = any_order() ? ready_.upcoming(distance / 2) : nullptr;  // their lists are short
+    if (soon == nullptr) soon = queue_.upcoming(distance);
+    if (soon != nullptr) prefetch(*soon);
+  }
 
   /// Returns the stored copy, in which what does not bear on the order may be changed at once.
   [[gnu::always_inline]] entry& push(const entry& pending) {
-    if (Model::windowed && pending.vlt() < limits_.ready && pending.time < limits_.cap.time)
-      return ready_.append() = pending;
+    if (any_order()) {
+      if (pending.vlt() < limits_.ready && pending.time < limits_.cap.time) return ready_.push(pending);
+      queue_waits_ &= pending.vlt() >= limits_.safe.time && pending.time > limits_.safe.time;
+    }
     return queue_.push(pending);
   }
 
   void set_limits(const limits<time>& next) {
     if (next.ready < limits_.ready || next.cap < limits_.cap) queue_the_ready();
-    limits_ = next;
+    queue_waits_ &= next.safe.time <= limits_.safe.time;
+    const bool more_are_ready = next.ready > std::exchange(limits_, next).ready;
+    any_order_ = next.ready > long_ago<time>;
     free_before_ = std::min(next.cap.time, std::max(next.safe.time, next.horizon));
     for (; !postponed_.empty() && postponed_.front().key() < next.cap; postponed_.pop_back()) {
       std::pop_heap(postponed_.begin(), postponed_.end(), later);
       queue_.push(postponed_.back());
+      queue_waits_ = false;
     }
+    // With lookahead, what is ready now was safe before, and has gone.
+    if (any_order() && more_are_ready && next.safe.time == next.ready) gather_the_ready();
   }
 
   const limits<time>& current_limits() const { return limits_; }
@@ -56,10 +71,9 @@ class agenda {
   /// Removes the next event that the limits allow, if its VLT is before `awaited`. It stays valid until the
   /// next call that reads.
   [[gnu::always_inline]] const entry* take(time awaited) {
-    if (Model::windowed && !ready_.empty()) {
-      taken_ = ready_[ready_.begin()];
-      ready_.drop_before(ready_.begin() + 1);
-      return &taken_;
+    if (any_order()) {
+      if (const entry* any = ready_.take()) return any;
+      if (queue_waits_) return nullptr;
     }
     const entry* next = queue_.top();
     if (next == nullptr || next->vlt() >= awaited) return nullptr;
@@ -67,6 +81,7 @@ class agenda {
       if ((next = next_allowed(awaited)) == nullptr) return nullptr;
     }
     queue_.pop();
+    queue_.prefetch();
     return next;
   }
 
@@ -99,15 +114,17 @@ class agenda {
   void purge(auto&& stale) {
     // An event and its anti-message share a fingerprint. Two other sends would do so once in 2^64 times.
     const auto fingerprint = [](const entry& pending) { return mix(pending.id, pending.serial); };
+    enum : std::uint32_t { anti_alone, both };
     index_map copies;
     for_each([&](const entry& pending) {
-      if (pending.anti) copies.assign(fingerprint(pending), 1);
+      if (pending.anti) copies.assign(fingerprint(pending), anti_alone);
     });
     for_each([&](const entry& pending) {
-      if (!pending.anti && copies.find(fingerprint(pending)) == 1) copies.assign(fingerprint(pending), 2);
+      if (!pending.anti && copies.find(fingerprint(pending)) == anti_alone)
+        copies.assign(fingerprint(pending), both);
     });
     const auto doomed = [&](const entry& pending) {
-      if (copies.find(fingerprint(pending)) != 2 && !stale(pending)) return false;
+      if (copies.find(fingerprint(pending)) != both && !stale(pending)) return false;
       values_->release(pending);
       return true;
     };
@@ -120,6 +137,8 @@ class agenda {
  private:
   static bool later(const entry& left, const entry& right) { return left.key() > right.key(); }
 
+  bool any_order() const { return Model::windowed && any_order_; }
+
   /// A shortcut for `next_allowed` that compares only times.
   [[gnu::always_inline]] bool plainly_allowed(const entry& next) const {
     return next.time < free_before_ ||
@@ -131,31 +150,46 @@ class agenda {
       if (next->vlt() >= awaited) break;
       if (next->vlt_key() >= limits_.safe && next->time >= limits_.horizon) break;
       if (next->key() < limits_.cap) return next;
-      if (!postpone(*next)) break;
+      if (next->vlt_key() >= limits_.cap) break;  // all that follow it are capped too
+      postpone(*next);
+      queue_.pop();
     }
     return nullptr;
   }
 
-  void queue_the_ready() {
-    for (; !ready_.empty(); ready_.drop_before(ready_.begin() + 1)) queue_.push(ready_[ready_.begin()]);
+  /// Spares the queue from sorting events whose order does not matter.
+  [[gnu::noinline]] void gather_the_ready() {
+    bool any_anti = false;
+    const std::uint64_t least =
+        queue_.drain_before(ordered_bits(limits_.ready), limits_.quota, [&](const entry& found) {
+          if (found.time >= limits_.cap.time && found.key() >= limits_.cap) return postpone(found);
+          any_anti |= found.anti;
+          ready_.push(found);
+        });
+    queue_waits_ = least > ordered_bits(limits_.safe.time);
+    if (any_anti) queue_the_ready();  // an anti-message must come directly before its event
   }
 
-  /// Moves a capped event out of the way, unless all that follow it are capped too.
-  bool postpone(const entry& next) {
-    if (next.vlt_key() >= limits_.cap) return false;
-    postponed_.push_back(next);
+  void queue_the_ready() {
+    if constexpr (Model::windowed) {
+      for (; const entry* found = ready_.take(); queue_waits_ = false) queue_.push(*found);
+    }
+  }
+
+  /// Keeps a capped event out of the way.
+  [[gnu::noinline]] void postpone(const entry& capped) {
+    postponed_.push_back(capped);
     std::push_heap(postponed_.begin(), postponed_.end(), later);
-    queue_.pop();
-    return true;
   }
 
   payloads<Model>* values_;
   event_queue<entry> queue_;
   std::vector<entry> postponed_;  // a heap by key
-  ring<entry> ready_;
-  entry taken_{};
+  ready_list<entry> ready_;
   limits<time> limits_{};
   time free_before_{};
+  bool any_order_ = false;
+  bool queue_waits_ = false;  // nothing in the queue is safe, so it need not sort to find its top
   std::ptrdiff_t garbage_ = 0;
 };
 

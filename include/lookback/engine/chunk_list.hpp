@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "lookback/support/bit_mask.hpp"
 #include "lookback/support/large_vector.hpp"
 
 namespace lookback::detail {
@@ -40,12 +41,25 @@ class chunk_lists {
   }
 
   static void for_each(const list& of, auto&& visit) {
-    walk(of, visit, [](chunk*) {});
+    walk(of, [&](const chunk& at, std::size_t filled) { visit_all(at, filled, visit); });
   }
 
   /// Visits and frees a list chunk by chunk, so that refiling its entries needs no second copy of them.
   void drain(list from, auto&& visit) {
-    walk(from, visit, [&](chunk* done) { done->next = std::exchange(free_, done); });
+    walk(from, [&](chunk& at, std::size_t filled) {
+      visit_all(at, filled, visit);
+      release(at);
+    });
+  }
+
+  /// As `drain`, to one of two visitors.
+  void split(list from, auto&& is_first, auto&& first, auto&& second) {
+    walk(from, [&](chunk& at, std::size_t filled) {
+      const bit_mask firsts{filled, [&](std::size_t place) { return is_first(at.entries[place]); }};
+      firsts.for_each_passed([&](std::size_t place) { first(at.entries[place]); });
+      firsts.for_each_failed([&](std::size_t place) { second(at.entries[place]); });
+      release(at);
+    });
   }
 
   void clear(list& all) {
@@ -53,17 +67,22 @@ class chunk_lists {
   }
 
  private:
-  static void walk(const list& of, auto&& visit, auto&& leave) {
+  static void walk(const list& of, auto&& use) {
     std::size_t filled = (of.size - 1) % chunk_size + 1;
     for (chunk* at = of.first; at != nullptr; filled = chunk_size) {
       // A long list has left the cache.
       for (std::size_t line = 0; of.size > 8 * chunk_size && line < sizeof(chunk); line += 64) {
         __builtin_prefetch(reinterpret_cast<const char*>(at->next != nullptr ? at->next : at) + line);
       }
-      for (std::size_t place = 0; place < filled; ++place) visit(std::as_const(at->entries[place]));
-      leave(std::exchange(at, at->next));
+      use(*std::exchange(at, at->next), filled);
     }
   }
+
+  [[gnu::always_inline]] static void visit_all(const chunk& of, std::size_t filled, auto& visit) {
+    for (std::size_t place = 0; place < filled; ++place) visit(of.entries[place]);
+  }
+
+  void release(chunk& done) { done.next = std::exchange(free_, &done); }
 
   /// Slabs double, and are touched only as their chunks are needed.
   [[gnu::noinline]] void grow() {

@@ -57,7 +57,8 @@ class distribution_sort {
 
     // What is too long for the cache is first cut into parts that fit.
     const int bits = static_cast<int>(std::bit_width(items.size()));
-    const int shift = range.shift_for(bits <= cached_bits ? bits + 1 : std::clamp(bits - 11, 6, 10));
+    const int shift = range.shift_for(
+        bits <= cached_bits ? bits + 1 : std::clamp(bits - part_bits, fewest_cut_bits, most_cut_bits));
     const auto slot = [=](const handle<Entry>& item) { return (item.coordinate - range.least) >> shift; };
     starts_.assign(((range.greatest - range.least) >> shift) + 1, 0);
     std::uint32_t counts = 0;  // of all that went before any item in its slot, bit by bit
@@ -84,6 +85,9 @@ class distribution_sort {
  private:
   static constexpr std::size_t crowd = 16;
   static constexpr int cached_bits = 14;
+  static constexpr int part_bits = 11;
+  static constexpr int fewest_cut_bits = 6;
+  static constexpr int most_cut_bits = 10;
 
   void sort_part(std::span<handle<Entry>> items, int level) {
     extent range;

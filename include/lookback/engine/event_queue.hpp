@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 
 #include "lookback/engine/ladder.hpp"
@@ -39,7 +40,15 @@ class event_queue {
   }
 
   /// An entry that will probably be the top after `distance` pops, or null: a hint for prefetching.
-  const Entry* upcoming(std::ptrdiff_t distance) const { return many_.upcoming(distance); }
+  const Entry* upcoming(std::size_t distance) const { return many_.upcoming(distance); }
+
+  [[gnu::always_inline]] void prefetch() const { many_.prefetch(); }
+
+  /// Removes entries before `limit` that can be had without sorting, until they are `enough`, and visits
+  /// them. Returns a lower bound on the coordinates that are left.
+  std::uint64_t drain_before(std::uint64_t limit, std::size_t enough, auto&& visit) {
+    return in_few_ > 0 ? 0 : many_.drain_before(limit, enough, visit);
+  }
 
   /// The least of `bound` and all keys. With windows this need not be the key of the top.
   auto least_key(typename Entry::key_type bound) {

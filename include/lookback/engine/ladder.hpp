@@ -56,13 +56,53 @@ class ladder {
     }
   }
 
-  const Entry* upcoming(std::ptrdiff_t distance) const {
-    // Only a run of ties gets this long, and its entries are not in the cache.
-    if (end_ - next_ > std::ptrdiff_t{widest}) [[unlikely]] {
-      __builtin_prefetch(next_[4 * distance].entry);
-      __builtin_prefetch(reinterpret_cast<const char*>(next_[4 * distance].entry + 1) - 1);
+  const Entry* upcoming(std::size_t distance) const {
+    return distance < left_in_run() ? next_[distance].entry : nullptr;
+  }
+
+  /// Only a run of ties gets long enough for its entries to leave the cache.
+  [[gnu::always_inline]] void prefetch() const {
+    if (left_in_run() > widest) [[unlikely]] {
+      __builtin_prefetch(next_[prefetch_distance].entry);
+      __builtin_prefetch(reinterpret_cast<const char*>(next_[prefetch_distance].entry + 1) - 1);
     }
-    return distance < end_ - next_ ? next_[distance].entry : nullptr;
+  }
+
+  /// The bucket that holds `limit` stays closed only if what was taken pays for refiling its other entries.
+  std::uint64_t drain_before(std::uint64_t limit, std::size_t enough, auto&& visit) {
+    if (limit <= open_limit_ || left_in_run() + late_.size() > enough) return 0;
+    const std::size_t size_before = size_;
+    const auto take = [&](const Entry& entry) {
+      --size_;
+      visit(entry);
+    };
+    close_into(take);
+    while (size_ > 0 && size_before - size_ < enough) {
+      bucket& front = next_bucket();
+      if (const std::size_t large = large_for(std::min(enough, widest)); front.entries.size > large) {
+        const bucket wide = take_next_bucket();
+        if (cut(wide, large)) continue;
+        open(wide);
+        break;
+      }
+      bucket kept;
+      std::uint64_t least = latest;
+      chunks_.split(
+          front.entries, [=](const Entry& entry) { return entry.coordinate() < limit; }, take,
+          [&](const Entry& entry) {
+            least = std::min(least, entry.coordinate());
+            file(kept, entry);
+          });
+      if (kept.entries.size > 0 && kept.entries.size <= kept_per_taken * (size_before - size_)) {
+        front = kept;
+        return least;
+      }
+      take_next_bucket();
+      if (kept.entries.size == 0) continue;
+      open(kept);
+      break;
+    }
+    return 0;
   }
 
   /// Visits some entries, among which is the one of least key if its time is not after `bound`. The visitor
@@ -105,6 +145,8 @@ class ladder {
   static constexpr std::size_t narrowest = 24;
   static constexpr std::size_t widest = 4096;
   static constexpr std::ptrdiff_t near = 24;
+  static constexpr std::ptrdiff_t prefetch_distance = 64;
+  static constexpr std::size_t kept_per_taken = 8;
   static constexpr int most_bucket_bits = 10;
 
   using time = decltype(Entry::time);
@@ -138,6 +180,8 @@ class ladder {
     std::size_t index_of(std::uint64_t at) const { return (at - range.least) >> shift; }
     std::uint64_t start_of(std::size_t index) const { return range.least + (index << shift); }
   };
+
+  std::size_t left_in_run() const { return static_cast<std::size_t>(end_ - next_); }
 
   /// The only bucket of the first rung, which takes whatever is beyond the others.
   bucket& far() { return rungs_[0].buckets[0]; }
@@ -183,7 +227,7 @@ class ladder {
   [[gnu::noinline]] const Entry* top_otherwise() {
     top_is_late_ = false;
     if (size_ == 0) return nullptr;
-    const std::size_t left = static_cast<std::size_t>(end_ - next_);
+    const std::size_t left = left_in_run();
     if (late_.empty()) {
       open(take_next_bucket());
     } else if (left == 0 || late_.front() < *next_) {
@@ -210,15 +254,24 @@ class ladder {
     late_pushes_ = open_limit_ = 0;
   }
 
-  bucket take_next_bucket() {
-    if (finest_ == rungs_.data()) return std::exchange(far(), {});
-    std::size_t next = finest_->index_of(finest_->floor);
-    while (finest_->buckets[next].entries.size == 0) ++next;  // the last bucket is never empty
-    const bucket taken = std::exchange(finest_->buckets[next], {});
-    finest_->floor = finest_->start_of(++next);
-    if (next == finest_->buckets.size()) --finest_;
-    return taken;
+  /// The earliest closed bucket with entries. There must be one.
+  bucket& next_bucket() {
+    bucket* next = &finest_->buckets[finest_->index_of(finest_->floor)];
+    while (next->entries.size == 0) ++next;  // the last bucket is never empty
+    return *next;
   }
+
+  bucket take_next_bucket() {
+    bucket& next = next_bucket();
+    if (finest_ != rungs_.data()) {
+      finest_->floor = finest_->start_of(static_cast<std::size_t>(&next - finest_->buckets.data()) + 1);
+      if (&next == &finest_->buckets.back()) --finest_;
+    }
+    return std::exchange(next, {});
+  }
+
+  /// The size above which a bucket is cut.
+  std::size_t large_for(std::size_t most) const { return std::max(narrowest, std::min(size_ / 3, most)); }
 
   void open(bucket earliest) {
     // Wide buckets are cheaper to cut and to sort, unless many entries then arrive inside them.
@@ -228,7 +281,7 @@ class ladder {
     } else if (late_pushes_ <= sorted / 8) {
       widest_ = std::min<std::size_t>(widest_ + widest_ / 16, widest);
     }
-    const std::size_t large = std::clamp(size_ / 3, narrowest, widest_);
+    const std::size_t large = large_for(widest_);
     while (earliest.entries.size > large && cut(earliest, large)) earliest = take_next_bucket();
     chunks_.clear(open_);
     open_ = earliest.entries;
@@ -246,21 +299,21 @@ class ladder {
   }
 
   /// Spreads a bucket over a new rung, unless all its entries tie or the ladder is at its height.
-  bool cut(const bucket& large, std::size_t limit) {
+  bool cut(const bucket& wide, std::size_t large) {
     extent range;
-    chunks_.for_each(large.entries, [&](const Entry& entry) { range.include(entry.coordinate()); });
+    chunks_.for_each(wide.entries, [&](const Entry& entry) { range.include(entry.coordinate()); });
     if (range.least == range.greatest || finest_ == &rungs_.back()) return false;
     // The top rung will take in many times what it starts with, and mostly near its front.
     const bool top = finest_ == rungs_.data();
     const std::size_t wanted =
-        top ? size_ / std::min<std::size_t>(64, widest_) : 4 * large.entries.size / limit;
+        top ? size_ / std::min<std::size_t>(64, widest_) : 4 * wide.entries.size / large;
     const int bits = std::clamp(static_cast<int>(std::bit_width(wanted)), top ? 6 : 2, most_bucket_bits);
     rung& made = *++finest_;
     made.range = range;
     made.floor = range.least;
     made.shift = range.shift_for(bits);
     made.buckets.assign(((range.greatest - range.least) >> made.shift) + 1, {});
-    chunks_.drain(large.entries,
+    chunks_.drain(wide.entries,
                   [&](const Entry& entry) { file(made.buckets[made.index_of(entry.coordinate())], entry); });
     return true;
   }

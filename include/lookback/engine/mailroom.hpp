@@ -31,7 +31,7 @@ class mailroom {
   mailroom(endpoint& network, payloads<Model>& values) : network_{&network}, values_{&values} {}
 
   /// Takes over the event's reference to its payload.
-  void post(int rank, const event<Model>& outgoing) {
+  [[gnu::always_inline]] void post(int rank, const event<Model>& outgoing) {
     if (outgoing.time <= least_sent_.time) least_sent_ = std::min(least_sent_, outgoing.key());
     outbox& box = outbox_for(rank);
     const std::size_t size = sizeof outgoing + values_->box_bytes(outgoing);

@@ -21,7 +21,7 @@ class optimistic {
 
   std::size_t work(std::size_t budget) {
     return rank_->template work<sends_are::logged>(
-        budget,
+        budget, [&](const event_type& next) __attribute__((always_inline)) { past_.draft(next); },
         [&](auto chosen, auto& receiver, process_id self, const event_type& next)
             __attribute__((always_inline)) { handle(chosen, receiver, self, next); },
         [&](const event_type& anti) { cancel(anti); });

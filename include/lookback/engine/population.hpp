@@ -1,8 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <tuple>
-#include <vector>
 
 #include "lookback/model/event.hpp"
 #include "lookback/model/model.hpp"
@@ -51,13 +51,19 @@ struct resident {
 template <class Model>
 class population {
  public:
-  template <class Process>
-  struct group {
+  /// The ids of the processes of one type, and which of them are here.
+  struct roster {
     process_range ids;
     placement where;
-    large_vector<resident<Model, Process>> residents;
 
-    process_id id_of(std::uint32_t slot) const { return ids.unchecked(where.item(slot)); }
+    [[gnu::always_inline]] process_id id_of(std::uint32_t slot) const {
+      return ids.unchecked(where.item(slot));
+    }
+  };
+
+  template <class Process>
+  struct group : roster {
+    large_vector<resident<Model, Process>> residents;
   };
 
   template <class Process>
@@ -65,19 +71,25 @@ class population {
     return std::get<group<Process>>(groups_);
   }
 
+  template <class Process>
+  [[gnu::always_inline]] resident<Model, Process>& receiver(const event<Model>& queued) {
+    return of<Process>().residents[queued.target];
+  }
+
+  [[gnu::always_inline]] process_id id_of_receiver(const event<Model>& queued) const {
+    return roster_for(queued).id_of(queued.target);
+  }
+
   /// Calls `use(group)` for the group that an event is addressed to.
   [[gnu::always_inline]] decltype(auto) with_group(const event<Model>& to, auto&& use) {
     return with_type<typename Model::processes>(
-        to.process_type, [&]<class Process>(std::type_identity<Process>)
-                             __attribute__((always_inline)) { return use(of<Process>()); });
+        to.process_type, [&]<class Process>(std::type_identity<Process>) { return use(of<Process>()); });
   }
 
-  /// Calls `use(resident, id)` for the receiver of a queued event.
-  [[gnu::always_inline]] decltype(auto) with_receiver(const event<Model>& queued, auto&& use) {
-    return with_group(
-        queued, [&](auto& all) __attribute__((always_inline)) {
-          return use(all.residents[queued.target], all.id_of(queued.target));
-        });
+  /// Calls `use(resident, id)` for the receiver of a queued event of any type.
+  decltype(auto) with_receiver(const event<Model>& queued, auto&& use) {
+    return with_group(queued,
+                      [&](auto& all) { return use(all.residents[queued.target], id_of_receiver(queued)); });
   }
 
   void for_each_group(auto&& use) {
@@ -89,16 +101,12 @@ class population {
     std::size_t type = 0;
     bytes_ = 0;
     for_each_group([&](auto& all) {
-      arrays_[type++] = {reinterpret_cast<const char*>(all.residents.data()), sizeof all.residents[0],
-                         &all.where};
+      arrays_[type++] = {reinterpret_cast<const char*>(all.residents.data()), sizeof all.residents[0], &all};
       bytes_ += all.residents.size() * sizeof all.residents[0];
     });
   }
 
-  const placement& placement_for(const event<Model>& sent) const {
-    if constexpr (Model::process_types == 1) return std::get<0>(groups_).where;
-    return *std::get<const placement*>(arrays_[sent.process_type]);
-  }
+  const placement& placement_for(const event<Model>& sent) const { return roster_for(sent).where; }
 
   std::size_t bytes() const { return bytes_; }
 
@@ -107,19 +115,24 @@ class population {
       const auto& soon = std::get<0>(groups_).residents[queued.target];
       prefetch_ends(reinterpret_cast<const char*>(&soon), sizeof soon);
     } else {
-      const auto& [first, stride, where] = arrays_[queued.process_type];
+      const auto& [first, stride, listed] = arrays_[queued.process_type];
       prefetch_ends(first + stride * queued.target, stride);
     }
   }
 
  private:
+  [[gnu::always_inline]] const roster& roster_for(const event<Model>& to) const {
+    if constexpr (Model::process_types == 1) return std::get<0>(groups_);
+    return *std::get<const roster*>(arrays_[to.process_type]);
+  }
+
   [[gnu::always_inline]] static void prefetch_ends(const char* first, std::size_t size) {
     __builtin_prefetch(first);
     __builtin_prefetch(first + size - 1);
   }
 
   typename Model::template per_process<group> groups_;
-  std::array<std::tuple<const char*, std::size_t, const placement*>, Model::process_types>
+  std::array<std::tuple<const char*, std::size_t, const roster*>, Model::process_types>
       arrays_{};  // to spare a dispatch
   std::size_t bytes_ = 0;
 };

@@ -83,14 +83,18 @@ class rollback {
     std::apply([](auto&... each) { (each.shrink(), ...); }, savers_);
   }
 
+  /// Begins the entry of the next event. It stays valid across a rollback, and is void unless it is recorded.
+  [[gnu::always_inline]] void draft(const event_type& next) {
+    history_entry<Model>& entry = *(drafted_ = &log_.draft());
+    entry.handled = next;
+    entry.first_send = rank_->out.sends.end();
+  }
+
   /// Logs an event that is about to be handled.
   template <class Process>
   [[gnu::always_inline]] void record(resident<Model, Process>& receiver, const event_type& next) {
-    const std::uint64_t index = log_.end();
-    history_entry<Model>& entry = log_.append();
-    entry.handled = next;
-    entry.first_send = rank_->out.sends.end();
-    link(receiver, index, entry, next);
+    const std::uint64_t index = log_.keep_draft();
+    link(receiver, index, *drafted_, next);
     if constexpr (Model::emits) rank_->out.origin = index;
   }
 
@@ -257,6 +261,7 @@ class rollback {
 
   kernel<Model>* rank_;
   history<Model> log_;
+  history_entry<Model>* drafted_ = nullptr;
   typename Model::template per_process<saver_for> savers_;
   std::vector<std::uint64_t> chain_;  // one process's entries, newest first
 };

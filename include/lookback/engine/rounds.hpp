@@ -127,7 +127,8 @@ class rounds {
       rank_->commit(chosen, receiver, self, next);
     };
     return rank_->template work<sends_are::final>(
-        budget, handle, [&](const event<Model>& anti) { speculation_.past().cancel(anti); });
+        budget, [](const event<Model>&) {}, handle,
+        [&](const event<Model>& anti) { speculation_.past().cancel(anti); });
   }
 
   limits<time> current_limits() {
@@ -135,7 +136,10 @@ class rounds {
                          std::min(key_type::before(plan_.end), rank_->failed.at)};
     if (plan_.in_use == protocol::sequential) return allowed;
     if (rank_->network.size() > 1) allowed.safe = gvt_.safe_bound(rank_->settings.lookahead);
-    if (!speculating()) allowed.ready = gvt().time;
+    if (!speculating()) {
+      allowed.ready = gvt().time;
+      allowed.quota = pace().quota();
+    }
     const time ahead = reach();
     if (speculating() && pace().may_speculate(speculation_.past().entries())) {
       allowed.horizon = rank_->settings.horizon ? later_by(gvt().time, *rank_->settings.horizon) : ahead;
@@ -199,13 +203,14 @@ class rounds {
   /// Frees what is final, and sets the pace of the next round.
   void prepare_next(const ballot<time>& all) {
     rollback<Model>& past = speculation_.past();
-    const meter::reading before = reading();
+    const std::size_t held_before = bytes();
+    const std::uint64_t undone_before = rank_->counts.events_undone;
     pace().repay(past.collect_fossils(gvt()));
     memory_.update(rank_->pending.size() * sizeof(event<Model>) + rank_->processes.bytes(), all.headroom);
     const bool clogged = memory_.clogged(past.log_bytes());
     if (clogged) speculation_.take_back(gvt());
-    meter_.discount(before.held_bytes - std::min(before.held_bytes, bytes()),
-                    rank_->counts.events_undone - before.undone);
+    meter_.discount(held_before - std::min(held_before, bytes()),
+                    rank_->counts.events_undone - undone_before);
 
     caution_.observe(static_cast<double>(all.pile) / rank_->network.size());
     if (clogged || memory_.tight()) caution_.demand();

@@ -159,8 +159,7 @@ class simulation_image {
     writer out{item_};
     out.write(pending.sender);
     out.write(pending.event_type);
-    const process_id receiver =
-        rank_->processes.with_receiver(pending, [](auto&, process_id id) { return id; });
+    const process_id receiver = rank_->processes.id_of_receiver(pending);
     payloads<Model>::visit(pending, [&](const auto& value) { add(finish_item(receiver, value)); });
   }
 

@@ -45,8 +45,7 @@ class payloads {
   /// Calls `use(value)` with the value of an event that is not a wake-up.
   [[gnu::always_inline]] static decltype(auto) visit(const event<Model>& from, auto&& use) {
     return with_type<typename Model::events>(
-        from.event_type, [&]<class Value>(std::type_identity<Value>)
-                             __attribute__((always_inline)) { return use(get<Value>(from)); });
+        from.event_type, [&]<class Value>(std::type_identity<Value>) { return use(get<Value>(from)); });
   }
 
   [[gnu::always_inline]] static void prefetch(const event<Model>& queued) {

@@ -20,12 +20,21 @@ class ring {
   T& operator[](std::uint64_t index) { return entries_[index & mask_]; }
   const T& operator[](std::uint64_t index) const { return entries_[index & mask_]; }
 
-  /// A new last entry for the caller to fill. References to other entries may not survive it.
-  [[gnu::always_inline]] T& append() {
+  /// The place after the last entry, for the caller to fill. References to entries may not survive it.
+  [[gnu::always_inline]] T& draft() {
     if (size() > mask_) [[unlikely]] {
       grow();
     }
-    return (*this)[end_++];
+    return (*this)[end_];
+  }
+
+  /// Makes the draft the last entry, and returns its index.
+  std::uint64_t keep_draft() { return end_++; }
+
+  [[gnu::always_inline]] T& append() {
+    T& last = draft();
+    keep_draft();
+    return last;
   }
 
   void drop_before(std::uint64_t index) { begin_ = index; }

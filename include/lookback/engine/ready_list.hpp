@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace lookback::detail {
+
+/// Entries that may be taken in any order. Pushing never moves the entry that was taken last.
+template <class Entry>
+class ready_list {
+ public:
+  ready_list() = default;
+  ready_list(const ready_list&) = delete;
+  ready_list& operator=(const ready_list&) = delete;
+
+  std::size_t size() const { return untaken() + pushed(); }
+
+  [[gnu::always_inline]] Entry& push(const Entry& entry) {
+    if (back_ == std::to_address(filling_.end())) [[unlikely]] {
+      grow();
+    }
+    return *back_++ = entry;
+  }
+
+  /// Removes an entry, if there is one. It stays valid until the next `take`.
+  [[gnu::always_inline]] const Entry* take() {
+    if (next_ == end_) [[unlikely]] {
+      if (pushed() == 0) return nullptr;
+      filling_.swap(emptying_);
+      next_ = emptying_.data();
+      end_ = std::exchange(back_, filling_.data());
+    }
+    return next_++;
+  }
+
+  /// The entry that will be taken after `distance` others, or null.
+  const Entry* upcoming(std::size_t distance) const {
+    return distance < untaken() ? next_ + distance : nullptr;
+  }
+
+ private:
+  std::size_t untaken() const { return static_cast<std::size_t>(end_ - next_); }
+  std::size_t pushed() const { return static_cast<std::size_t>(back_ - filling_.data()); }
+
+  [[gnu::noinline]] void grow() {
+    const std::size_t full = pushed();
+    filling_.resize(2 * full + 64);
+    back_ = filling_.data() + full;
+  }
+
+  std::vector<Entry> filling_;
+  Entry* back_ = nullptr;
+  std::vector<Entry> emptying_;
+  const Entry* next_ = nullptr;
+  const Entry* end_ = nullptr;
+};
+
+}  // namespace lookback::detail
