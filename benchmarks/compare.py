@@ -6,6 +6,7 @@ and run_seconds, and the command may use {lps} {start_events} {remote} {lookahea
 has updates_per_second, and the command may use {graph} {work} {mode} {steps}.
 """
 import argparse
+import concurrent.futures
 import json
 import pathlib
 import shlex
@@ -31,6 +32,12 @@ def run(command):
     return json.loads(done.stdout.splitlines()[-1])
 
 
+def run_together(commands):
+    """A report of the summed rate of independent commands."""
+    with concurrent.futures.ThreadPoolExecutor(len(commands)) as pool:
+        return {"updates_per_second": 1e6 * sum(map(rate, pool.map(run, commands)))}
+
+
 def rate(report):
     """Millions per second."""
     return (report.get("updates_per_second") or report["events_committed"] / report["run_seconds"]) / 1e6
@@ -51,12 +58,14 @@ def interleaved(commands):
     results = {name: Runs() for name in commands}
     for _ in range(options.repeats):
         for name, command in commands.items():
-            results[name].append(run(command))
+            results[name].append(run(command) if isinstance(command, str) else run_together(command))
     return results
 
 
 def ours(ranks, program, flags):
-    return f"{options.mpirun} -n {ranks} {shlex.quote(str(options.build / program))} --json {flags}"
+    """With no ranks, it is started without mpirun, which would bind every such run to the first core."""
+    launcher = f"{options.mpirun} -n {ranks} " if ranks else ""
+    return f"{launcher}{shlex.quote(str(options.build / program))} --json {flags}"
 
 
 def phold(ranks, row, flags):
@@ -113,13 +122,15 @@ def phold_suite():
 def protocols_suite():
     """The default against the fixed protocols, on 2 ranks."""
     def measure(name, command):
-        results = interleaved({p: command(f"--protocol {p}") for p in ("sequential", "conservative", "optimistic", "auto")})
+        results = interleaved({**{p: command(2, f"--protocol {p}") for p in ("sequential", "conservative", "optimistic", "auto")},
+                               "2 separate runs": [command(None, "--protocol sequential")] * 2})
         best = max(results[p].median() for p in ("conservative", "optimistic"))
-        return {"model": name, **results, "auto / best parallel": results["auto"].median() / best}
+        return {"model": name, **results, "conservative / sequential": results["conservative"].median() / results["sequential"].median(),
+                "auto / best parallel": results["auto"].median() / best}
 
-    cases = {row: lambda flags, row=row: phold(2, row, flags) for row in options.rows}
-    cases["zero, window 0.1"] = lambda flags: phold(2, "zero", f"--window 0.1 {flags}")
-    cases["queueing"] = lambda flags: ours(2, "examples/queueing", flags)
+    cases = {row: lambda ranks, flags, row=row: phold(ranks, row, flags) for row in options.rows}
+    cases["zero, window 0.1"] = lambda ranks, flags: phold(ranks, "zero", f"--window 0.1 {flags}")
+    cases["queueing"] = lambda ranks, flags: ours(ranks, "examples/queueing", flags)
     table(measure(*case) for case in cases.items())
 
 
@@ -144,8 +155,8 @@ def windows_suite():
 
 
 def models_suite():
-    """Variants of PHOLD at zero lookahead, against the plain one."""
-    cases = {"plain": "", "4 process and 6 event types": "--model mixed", "64-byte string": "--model string",
+    """Variants of PHOLD at zero lookahead, against the bundled one."""
+    cases = {"bundled PHOLD": None, "plain": "", "4 process and 6 event types": "--model mixed", "64-byte string": "--model string",
              "64 KiB states, written in order": "--model large-state",
              "64 KiB states, written at random": "--model large-state --scatter",
              "a CSV row per event": "--model output",
@@ -153,11 +164,15 @@ def models_suite():
              **{f"{name} delays": f"--delays {name}" for name in DELAYS[1:]},
              "1 microsecond handlers": "--work-ns 1000 --end 20", "10 microsecond handlers": "--work-ns 10000 --end 4"}
     setups = {"sequential": (1, "sequential"), "optimistic, 2 ranks": (2, "optimistic")}
-    results = interleaved({(case, setup): ours(ranks, "benchmarks/model_rate", f"--protocol {protocol} {flags}" + " --end 200" * ("--end" not in flags))
-                           for case, flags in cases.items() for setup, (ranks, protocol) in setups.items()})
+
+    def command(flags, ranks, protocol):
+        program, flags = ("examples/phold", "--lookahead 0") if flags is None else ("benchmarks/model_rate", flags)
+        return ours(ranks, program, f"--protocol {protocol} {flags}" + " --end 200" * ("--end" not in flags))
+
+    results = interleaved({(case, setup): command(cases[case], *setups[setup]) for case in cases for setup in setups})
     parallel = list(setups)[1]
     table({"model": case, **{setup: results[case, setup] for setup in setups},
-           "2 ranks / plain": results[case, parallel].median() / results["plain", parallel].median(),
+           "2 ranks / PHOLD": results[case, parallel].median() / results["bundled PHOLD", parallel].median(),
            "2 ranks / sequential": results[case, parallel].median() / results[case, "sequential"].median()} for case in cases)
 
 

@@ -10,6 +10,8 @@
 /// Models that each differ from PHOLD in one respect.
 namespace variants {
 
+inline constexpr double remote_share = 0.25;
+
 struct parameters {
   std::uint32_t processes = 1024;
   std::uint32_t start_events = 16;
@@ -46,25 +48,12 @@ struct core {
   const parameters* model;
   std::uint64_t hash = 0;
 
-  struct step {
-    lookback::process_id to;
-    double delay;
-  };
-
-  step choose(auto& ctx) const {
-    lookback::random_stream choice{hash};
-    const auto self = static_cast<std::uint32_t>(ctx.self());
-    const std::uint32_t other = model->reach == 0 ? choice.below(model->processes)
-                                                  : (self + choice.below(model->reach)) % model->processes;
-    const double draw = choice.uniform();
-    const bool leaves = (draw >= 0.75) | (self == 0 && model->hotspot > 0);
-    return {lookback::process_id{draw < model->hotspot ? 0 : std::array{self, other}[leaves]},
-            draw_delay(model->delays, ctx.now(), ctx.random())};
-  }
-
+  /// Sends an event where and when the bundled PHOLD would, at zero lookahead.
   [[gnu::always_inline]] void pass_on(auto& ctx, auto&& event) const {
-    const auto [to, delay] = choose(ctx);
-    ctx.send(to, delay, std::forward<decltype(event)>(event));
+    const bool leaves = static_cast<std::uint32_t>(hash) < remote_share * 0x1p32;
+    const lookback::process_id anyone{static_cast<std::uint32_t>((hash >> 32) * model->processes >> 32)};
+    ctx.send(std::array{ctx.self(), anyone}[leaves], ctx.random().exponential(),
+             std::forward<decltype(event)>(event));
   }
 
   void begin(auto& ctx, auto&& make_event) {
@@ -82,7 +71,15 @@ struct core {
   }
 };
 
+/// One process type and one event type, under the load that the parameters describe.
 struct plain : core {
+  void start(auto& ctx) {
+    for (std::uint32_t sent = 0; sent < model->start_events; ++sent) {
+      hash = ctx.random()();
+      send_next(ctx);
+    }
+  }
+
   void handle(const token<0>& got, auto& ctx) {
     hash = lookback::mix(hash, got.value);
     if (got.value == 0) return;
@@ -95,7 +92,18 @@ struct plain : core {
       for (std::uint32_t sent = 0; sent < model->fan_out; ++sent)
         ctx.send(ctx.processes()[sent % model->processes], ctx.random().exponential(), token<0>{0});
     }
-    pass_on(ctx, token<0>{hash});
+    send_next(ctx);
+  }
+
+  [[gnu::always_inline]] void send_next(auto& ctx) const {
+    lookback::random_stream choice{hash};
+    const auto self = static_cast<std::uint32_t>(ctx.self());
+    const std::uint32_t other = model->reach == 0 ? choice.below(model->processes)
+                                                  : (self + choice.below(model->reach)) % model->processes;
+    const double draw = choice.uniform();
+    const bool leaves = (draw >= 1 - remote_share) | (self == 0 && model->hotspot > 0);
+    ctx.send(lookback::process_id{draw < model->hotspot ? 0 : std::array{self, other}[leaves]},
+             draw_delay(model->delays, ctx.now(), ctx.random()), token<0>{hash});
   }
 };
 

@@ -84,7 +84,7 @@ class node_table {
  private:
   std::uint32_t add(node_id id, int owner) {
     if (size() == absent - 1) fail("rank ", rank_, " holds more than ", absent - 1, " nodes: use more ranks");
-    index(id, size());
+    if (!extend_run(id, size())) slots_.assign(static_cast<std::uint64_t>(id), size());
     entries_.push_back({id, 0});
     entries_.back().set_owner(owner);
     changed = true;
@@ -100,11 +100,7 @@ class node_table {
     std::uint32_t slot = 0;
     while (slot < size() && extend_run(entries_[slot].id, slot)) ++slot;
     slots_.reserve(size() - slot);
-    for (; slot < size(); ++slot) index(entries_[slot].id, slot);
-  }
-
-  void index(node_id id, std::uint32_t slot) {
-    if (!extend_run(id, slot)) slots_.assign(static_cast<std::uint64_t>(id), slot);
+    for (; slot < size(); ++slot) slots_.assign(static_cast<std::uint64_t>(entries_[slot].id), slot);
   }
 
   bool extend_run(node_id id, std::uint32_t slot) {
