@@ -135,7 +135,9 @@ class agenda {
   }
 
  private:
-  static bool later(const entry& left, const entry& right) { return left.key() > right.key(); }
+  static constexpr auto later = [](const entry& left, const entry& right) {
+    return left.key() > right.key();
+  };
 
   bool any_order() const { return Model::windowed && any_order_; }
 
