@@ -47,6 +47,30 @@ TEST_CASE("a bad send is one error on every rank, under every protocol", "[ranks
   });
 }
 
+TEST_CASE("speculation that resumes after an exception reaches no rank that still commits", "[engine]") {
+  const auto pass_on = [](context& ctx) {
+    const double window = ctx.random().bernoulli(0.3) ? lookback::forever<> : 0;
+    const double delay = ctx.random().exponential();
+    ctx.send(id(ctx.random().below(16U)), delay, signal{0, window});
+  };
+  const script lines{.start =
+                         [&](actor&, context& ctx) {
+                           for (int sent = 0; sent < 8; ++sent) pass_on(ctx);
+                         },
+                     .on_signal =
+                         [&](actor&, const signal&, context& ctx) {
+                           if (ctx.now() > 0.5 && ctx.random().bernoulli(0.01))
+                             throw std::runtime_error{"worn out"};
+                           pass_on(ctx);
+                         }};
+  std::uint64_t seed = 0;
+  const auto program = [&](const communicator& world) {
+    CHECK_ERROR(make(world, 16, lines, {.protocol = protocol::optimistic, .seed = seed}).run_until(100),
+                "worn out");
+  };
+  for (; seed < 60; ++seed) on_ranks(5, program, seed);
+}
+
 TEST_CASE("bad settings are refused on every rank", "[ranks]") {
   const script lines;
   on_every_world([&](const communicator& world) {

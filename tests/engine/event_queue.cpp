@@ -86,6 +86,34 @@ TEST_CASE("a run of ties too long for the cache comes out in order", "[engine]")
   }));
 }
 
+TEST_CASE("the least key among tied look-back times is found without a scan", "[engine]") {
+  lookback::detail::ladder<entry> queue;
+  lookback::random_stream random{1};
+  std::set<double> times;
+  const auto push = [&] {
+    entry made{};
+    made.time = random.uniform();
+    made.lookback = -lookback::forever<>;
+    times.insert(queue.push(made).time);
+  };
+  for (int count = 0; count < 10'000; ++count) push();
+  std::size_t most_visited = 0;
+  bool agreed = true;
+  for (int step = 0; step < 10'000; ++step) {
+    times.erase(queue.top()->time);
+    queue.pop();
+    push();
+    double least = lookback::forever<>;
+    std::size_t visited = 0;
+    queue.for_each_candidate([&](const entry& each) { least = std::min(least, each.time), ++visited; },
+                             least);
+    agreed = agreed && least == *times.begin();
+    most_visited = std::max(most_visited, visited);
+  }
+  CHECK(agreed);
+  CHECK(most_visited < 10);
+}
+
 TEST_CASE("entries at the least possible time stay in order across an erase", "[engine]") {
   lookback::detail::event_queue<lookback::detail::basic_event<std::uint64_t, 8, false>> queue;
   const auto push = [&](std::uint64_t id) {

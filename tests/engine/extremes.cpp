@@ -130,6 +130,19 @@ TEST_CASE("near the memory limit the engine holds back and loses nothing", "[ext
   CHECK(limited.peak_memory < 2 * *tight.memory_limit * 5 / 4);
 }
 
+TEST_CASE("ties with differing windows finish even if their history does not fit", "[extremes]") {
+  const script lines{.start =
+                         [](actor&, context& ctx) {
+                           for (int sent = 0; sent < 400; ++sent)
+                             ctx.send(ctx.self(), 1, signal{0, ctx.random().uniform()});
+                         },
+                     .on_signal = [](actor& self, const signal&, context&) { ++self.count; }};
+  const lookback::statistics totals =
+      run_on(2, 20, lines, {.protocol = protocol::optimistic, .memory_limit = 400'000}, 2);
+  CHECK(totals.events_committed == 8000);
+  CHECK(totals.events_undone > 0);
+}
+
 TEST_CASE("a model that cannot fit is an error on every rank", "[ranks]") {
   const script lines{.start = [](actor&, context& ctx) { ctx.send(ctx.self(), 1, signal{}); },
                      .on_signal =

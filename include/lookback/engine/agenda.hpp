@@ -19,7 +19,8 @@ struct limits {
   key<Time> safe;  ///< an event whose VLT is before this cannot be violated
   Time horizon;    ///< an unsafe event runs only if its time is before this
   key<Time> cap;   ///< no event from this key on runs, however early its VLT
-  /// Events whose VLT is before this depend on nothing pending, and run in any order. Not with a horizon.
+  /// Events whose VLT is before this depend on nothing pending, and run in any order. Set it only if
+  /// `horizon` allows nothing.
   Time ready = long_ago<Time>;
   std::size_t quota = 0;  ///< about how many events will be taken at most before `ready` moves on
 };
@@ -54,13 +55,13 @@ class agenda {
   void set_limits(const limits<time>& next) {
     if (next.ready < limits_.ready || next.cap < limits_.cap) queue_the_ready();
     queue_waits_ &= next.safe.time <= limits_.safe.time;
-    const bool more_are_ready = next.ready > std::exchange(limits_, next).ready;
+    const bool more_are_ready = next.ready > limits_.ready;
+    limits_ = next;
     any_order_ = next.ready > long_ago<time>;
     free_before_ = std::min(next.cap.time, std::max(next.safe.time, next.horizon));
     for (; !postponed_.empty() && postponed_.front().key() < next.cap; postponed_.pop_back()) {
       std::pop_heap(postponed_.begin(), postponed_.end(), later);
-      queue_.push(postponed_.back());
-      queue_waits_ = false;
+      requeue(postponed_.back());
     }
     // With lookahead, what is ready now was safe before, and has gone.
     if (any_order() && more_are_ready && next.safe.time == next.ready) gather_the_ready();
@@ -173,9 +174,12 @@ class agenda {
   }
 
   void queue_the_ready() {
-    if constexpr (Model::windowed) {
-      for (; const entry* found = ready_.take(); queue_waits_ = false) queue_.push(*found);
-    }
+    if constexpr (Model::windowed) ready_.drain([&](const entry& found) { requeue(found); });
+  }
+
+  [[gnu::noinline]] void requeue(const entry& allowed) {
+    queue_.push(allowed);
+    queue_waits_ = false;
   }
 
   /// Keeps a capped event out of the way.

@@ -44,8 +44,8 @@ class event_queue {
 
   [[gnu::always_inline]] void prefetch() const { many_.prefetch(); }
 
-  /// Removes entries before `limit` that can be had without sorting, until they are `enough`, and visits
-  /// them. Returns a lower bound on the coordinates that are left.
+  /// Removes and visits entries before `limit` that can be had without sorting, a bucket at a time until they
+  /// are `enough`. Returns a lower bound on the coordinates that are left, which is 0 if it knows none.
   std::uint64_t drain_before(std::uint64_t limit, std::size_t enough, auto&& visit) {
     return in_few_ > 0 ? 0 : many_.drain_before(limit, enough, visit);
   }

@@ -22,6 +22,7 @@ struct ballot {
   float overhead_ns;        ///< least time spent in this round on communication and waiting
   float wasted_ns;          ///< most time spent in this round on work that was undone
   bool pause;               ///< some rank asks all to leave the loop
+  bool stuck;               ///< some rank's history has twice filled up without GVT's time moving
   bool broken;              ///< some rank cannot go on
 
   /// Unless every older batch had arrived, the round says nothing about GVT.
@@ -45,6 +46,7 @@ struct combine_ballots {
             std::min(a.overhead_ns, b.overhead_ns),
             std::max(a.wasted_ns, b.wasted_ns),
             a.pause || b.pause,
+            a.stuck || b.stuck,
             a.broken || b.broken};
   }
 };

@@ -68,7 +68,8 @@ class ladder {
     }
   }
 
-  /// The bucket that holds `limit` stays closed only if what was taken pays for refiling its other entries.
+  /// As `event_queue::drain_before`. The bucket that holds `limit` stays closed only if what was taken pays
+  /// for refiling its other entries.
   std::uint64_t drain_before(std::uint64_t limit, std::size_t enough, auto&& visit) {
     if (limit <= open_limit_ || left_in_run() + late_.size() > enough) return 0;
     const std::size_t size_before = size_;
@@ -108,8 +109,12 @@ class ladder {
   /// Visits some entries, among which is the one of least key if its time is not after `bound`. The visitor
   /// may lower `bound`.
   void for_each_candidate(auto&& visit, const auto& bound) requires Entry::windowed {
-    for (const auto& late : late_) visit(*late.entry);
-    for (auto at = next_; at != end_ && at->entry->vlt() <= bound; ++at) visit(*at->entry);
+    // Only the last coordinate can have very many entries, and the first of them has the least key.
+    for_each_late_before_ties(0, visit);
+    for (auto at = next_; at != end_ && at->entry->vlt() <= bound; ++at) {
+      visit(*at->entry);
+      if (at->coordinate == open_limit_) break;
+    }
     for (auto level = finest_ - rungs_.data(); level >= 0; --level) {
       const rung* step = rungs_.data() + level;
       for (auto at = step->index_of(step->floor); at < step->buckets.size();) {
@@ -316,6 +321,14 @@ class ladder {
     chunks_.drain(wide.entries,
                   [&](const Entry& entry) { file(made.buckets[made.index_of(entry.coordinate())], entry); });
     return true;
+  }
+
+  /// Visits the heap from `node` down, except below entries at the open bucket's last coordinate.
+  void for_each_late_before_ties(std::size_t node, auto& visit) const {
+    if (node >= late_.size()) return;
+    visit(*late_[node].entry);
+    if (late_[node].coordinate == open_limit_) return;
+    for (const std::size_t child : {2 * node + 1, 2 * node + 2}) for_each_late_before_ties(child, visit);
   }
 
   void for_each_open(auto&& visit) {

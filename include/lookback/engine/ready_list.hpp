@@ -1,7 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
-#include <span>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -38,6 +39,11 @@ class ready_list {
   /// The entry that will be taken after `distance` others, or null.
   const Entry* upcoming(std::size_t distance) const {
     return distance < untaken() ? next_ + distance : nullptr;
+  }
+
+  void drain(auto&& visit) {
+    std::for_each(std::exchange(next_, end_), end_, visit);
+    std::for_each(filling_.data(), std::exchange(back_, filling_.data()), visit);
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "lookback/engine/caution.hpp"
@@ -47,7 +48,9 @@ class rounds {
 
   /// Collective: runs until the end or a pause, and returns the last ballot. Throws if a rank breaks down.
   ballot<time> run(const stretch& next) {
-    plan_ = next;
+    // Nothing speculative may reach a rank that handles events for good.
+    if (const protocol before = std::exchange(plan_, next).in_use; completed_ > 0 && before != next.in_use)
+      settle();
     earliest_pause_ = 0;
     rank_->clock.restart();
     began_ = rank_->clock.last_reading();
@@ -174,6 +177,7 @@ class rounds {
         .overhead_ns = static_cast<float>(cost.overhead_ns),
         .wasted_ns = rank_->settings.horizon ? 0 : static_cast<float>(cost.wasted_ns),
         .pause = elapsed >= plan_.longest || rank_->out.record_bytes() > output_bytes_to_pause_,
+        .stuck = std::exchange(stuck_, false),
         .broken = !breakdown_.empty()};
   }
 
@@ -192,7 +196,7 @@ class rounds {
     // After a certain failure, nothing may come between the ranks and its key.
     if (all.failed_by(gvt())) return true;
     if (all.any_failure() && !speculating()) return false;
-    if (all.headroom < 0 || gvt() >= key_type::before(plan_.end)) return true;
+    if (all.headroom < 0 || all.stuck || gvt() >= key_type::before(plan_.end)) return true;
     if (all.pause && std::exchange(plan_.winds_down, false)) {
       plan_.end = std::min(plan_.end, reach());
       earliest_pause_ = completed_ + rounds_to_wind_down;
@@ -208,7 +212,10 @@ class rounds {
     pace().repay(past.collect_fossils(gvt()));
     memory_.update(rank_->pending.size() * sizeof(event<Model>) + rank_->processes.bytes(), all.headroom);
     const bool clogged = memory_.clogged(past.log_bytes());
-    if (clogged) speculation_.take_back(gvt());
+    if (clogged) {
+      speculation_.take_back(gvt());
+      stuck_ = std::exchange(clogged_at_, gvt().time) == gvt().time;
+    }
     meter_.discount(held_before - std::min(held_before, bytes()),
                     rank_->counts.events_undone - undone_before);
 
@@ -235,6 +242,8 @@ class rounds {
   std::uint64_t completed_ = 0;
   std::uint64_t earliest_pause_ = 0;
   std::size_t since_cut_ = 0;
+  std::optional<time> clogged_at_;
+  bool stuck_ = false;
 };
 
 }  // namespace lookback::detail
