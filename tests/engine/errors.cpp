@@ -71,6 +71,26 @@ TEST_CASE("speculation that resumes after an exception reaches no rank that stil
   for (; seed < 60; ++seed) on_ranks(5, program, seed);
 }
 
+TEST_CASE("a later event that cancels a timer does not hide the exception of its wake-up", "[ranks]") {
+  const script lines{.start =
+                         [](actor& self, context& ctx) {
+                           // The other process holds GVT back meanwhile.
+                           for (int sent = 0; sent < 500; ++sent)
+                             ctx.send(id(1), ctx.random().uniform(), signal{});
+                           if (ctx.self() == id(1)) return;
+                           self.timer = 1;
+                           ctx.send(ctx.self(), 2, signal{});
+                         },
+                     .on_signal = [](actor& self, const signal&, context&) { self.timer.reset(); },
+                     .wake = [](actor&, context&) { throw std::runtime_error{"timed out"}; }};
+  on_every_world([&](const communicator& world) {
+    for (const protocol chosen : all_protocols) {
+      CHECK_ERROR(make(world, 2, lines, {.protocol = chosen, .horizon = 10}).run_until(5),
+                  "process 0 at time 1: timed out");
+    }
+  });
+}
+
 TEST_CASE("bad settings are refused on every rank", "[ranks]") {
   const script lines;
   on_every_world([&](const communicator& world) {

@@ -59,6 +59,33 @@ TEST_CASE("random models give the sequential result on 1 to 16 ranks", "[random]
     CHECK(count > models / 2);
 }
 
+TEST_CASE("random models whose handlers throw give the sequential error", "[random]") {
+  const std::uint64_t first = setting("LOOKBACK_FIRST_SEED", 0);
+  const std::uint64_t models = setting("LOOKBACK_MODELS", 1200) / 4;
+  std::uint64_t failed = 0;
+  for (std::uint64_t seed = first; seed < first + models; ++seed) {
+    CAPTURE(seed);
+    shape model{seed};
+    model.events_per_fault = 100;
+    model.has_sink = seed % 5 == 0;  // merging output makes ranks wait for one another
+    const auto error_on = [&](int ranks, protocol chosen) {
+      std::string message;
+      const auto program = [&](const lookback::communicator& world) {
+        message = lookback::detail::attempt([&] {
+          instance{world, model, {.protocol = chosen}}.sim.run_until(model.end);
+        });
+      };
+      on_ranks(ranks, program, seed);
+      return message;
+    };
+    const std::string expected = error_on(1, protocol::sequential);
+    CHECK(error_on(static_cast<int>(2 + seed % 4),
+                   seed % 7 == 0 ? protocol::conservative : protocol::optimistic) == expected);
+    failed += expected.empty() ? 0U : 1U;
+  }
+  CHECK(failed >= models / 2);
+}
+
 TEST_CASE("a random model gives the sequential result on 256 ranks", "[random]") {
   shape model{7};
   model.scribes = model.counters = 300;

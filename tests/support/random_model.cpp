@@ -39,6 +39,7 @@ instance::instance(const lookback::communicator& world, const shape& given, look
     : model{given}, sim{world, for_model(std::move(options), given)} {
   sim.add(model.scribes, [&](std::size_t) { return scribe{{&model}}; });
   sim.add(model.counters, [&](std::size_t) { return counter{{&model}}; });
+  if (!model.has_sink) return;
   sim.on_output([this](const entry& final) {
     output = mix(mix(output, final.hash), static_cast<std::uint64_t>(final.time));
   });

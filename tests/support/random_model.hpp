@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <lookback/simulation.hpp>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct shape {
   ticks lookahead, longest_delay, end;
   double zero_delays, windows;
   bool wakeups;
+  std::uint64_t events_per_fault = 0;  ///< if not 0, handlers throw
+  bool has_sink = true;
 };
 
 struct note {
@@ -51,6 +54,8 @@ struct entry {
 /// Sends up to three events that share the fuel, all chosen by the hash.
 void scatter(const shape& model, std::uint64_t hash, std::int64_t fuel, auto& ctx) {
   lookback::random_stream choice{mix(hash, ctx.random()())};
+  if (ctx.now() > 0 && model.events_per_fault > 0 && mix(hash) % model.events_per_fault == 0)
+    throw std::runtime_error{std::to_string(hash)};
   if (choice.bernoulli(0.5)) ctx.emit({ctx.now(), hash});
   const std::int64_t sends = std::min<std::int64_t>(fuel, choice.bernoulli(0.8) ? 1 : 2 + choice.below(2));
   for (std::int64_t sent = 0; sent < sends; ++sent) {

@@ -67,6 +67,12 @@ class agenda {
     if (any_order() && more_are_ready && next.safe.time == next.ready) gather_the_ready();
   }
 
+  void lower_cap(const key<time>& cap) {
+    limits<time> narrowed = limits_;
+    narrowed.cap = std::min(narrowed.cap, cap);
+    set_limits(narrowed);
+  }
+
   const limits<time>& current_limits() const { return limits_; }
 
   /// Removes the next event that the limits allow, if its VLT is before `awaited`. It stays valid until the

@@ -117,9 +117,7 @@ class kernel : public router<Model> {
   [[gnu::noinline]] void hold_failure(const key<time>& at, process_id self) {
     if (at >= failed.at) return;
     failed = {at, blame(self, at.time)};
-    limits<time> narrowed = pending.current_limits();
-    narrowed.cap = std::min(narrowed.cap, at);
-    pending.set_limits(narrowed);
+    pending.lower_cap(at);
   }
 
   /// Queues the wake-up of a state that has been set from outside a handler.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
+#include <utility>
 
 #include "lookback/engine/rollback.hpp"
 
@@ -24,20 +24,16 @@ class optimistic {
         budget, [&](const event_type& next) __attribute__((always_inline)) { past_.draft(next); },
         [&](auto chosen, auto& receiver, process_id self, const event_type& next)
             __attribute__((always_inline)) { handle(chosen, receiver, self, next); },
-        [&](const event_type& anti) { cancel(anti); });
+        [&](const event_type& anti) { past_.cancel(anti); });
   }
 
-  /// Returns the events whose handlers threw to the agenda, and the least of their keys. They may have thrown
-  /// on a state that never really occurs, so they are tried until they succeed, are cancelled or are final.
-  key<time> retry_thrown() {
-    key<time> least = key<time>::none();
-    for (const event_type& again : thrown_) {
-      least = std::min(least, again.key());
-      rank_->pending.push(again);
-    }
-    thrown_.clear();
-    return least;
-  }
+  /// The least key whose handler has thrown since the last `retry_thrown`. Nothing from there on may run: a
+  /// later event could move a wake-up that has thrown, and so hide its error.
+  const key<time>& thrown() const { return thrown_; }
+
+  /// Lets what has thrown run again, and returns its least key. It may have thrown on a state that never
+  /// really occurs, so it is tried until it succeeds, is cancelled or is final.
+  key<time> retry_thrown() { return std::exchange(thrown_, key<time>::none()); }
 
   /// Undoes everything that is not final.
   void take_back(const key<time>& gvt) {
@@ -61,21 +57,19 @@ class optimistic {
     } catch (...) {
       out.discard_from(before);
       past_.forget_last(receiver, self);
-      thrown_.push_back(next);
+      hold(next);
     }
   }
 
-  [[gnu::noinline]] void cancel(const event_type& anti) {
-    const auto twin =
-        std::ranges::find_if(thrown_, [&](const event_type& held) { return held.same_send(anti); });
-    if (twin == thrown_.end()) return past_.cancel(anti);
-    rank_->out.values.release(*twin);
-    thrown_.erase(twin);
+  [[gnu::noinline]] void hold(const event_type& threw) {
+    thrown_ = std::min(thrown_, threw.key());
+    rank_->pending.push(threw);
+    rank_->pending.lower_cap(thrown_);
   }
 
   kernel<Model>* rank_;
   rollback<Model> past_;
-  std::vector<event_type> thrown_;
+  key<time> thrown_ = key<time>::none();
 };
 
 }  // namespace lookback::detail

@@ -51,7 +51,7 @@ class rollback {
   }
 
   /// Undoes the handled event that an anti-message cancels, and those that depend on it.
-  void cancel(const event_type& anti) {
+  [[gnu::noinline]] void cancel(const event_type& anti) {
     // A re-executed sender may already have sent an event with the very same key, which then saw this one.
     const auto doomed = [&](const event_type& past) {
       return past.same_send(anti) || past.vlt_key() >= anti.key();
