@@ -11,8 +11,8 @@
 
 namespace lookback::detail {
 
-/// A queue for a few entries: a tree of winners, which takes no branch that could be mispredicted. It
-/// compares only the high bits of a coordinate, and gives up where those tie.
+/// A queue for a few entries: a tree of winners (Knuth, volume 3, section 5.4.1), which takes no branch that
+/// could be mispredicted. It compares only the high bits of a coordinate, and gives up where those tie.
 template <coordinated Entry>
 class tournament {
  public:
