@@ -39,12 +39,13 @@ foreach(page IN LISTS pages)
   endif()
 endforeach()
 
-# Open MPI: any user, any number of cores, shared memory only, and a quick start.
+# Open MPI: any user, any number of cores, shared memory only, and a quick start. It looks up the host's
+# name at each start, which can wait seconds for a name server if /etc/hosts lacks it.
 set(environment
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_hwloc_base_binding_policy=none
   OMPI_MCA_pml=ob1 OMPI_MCA_btl=^tcp,openib,ofi,uct OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_plm_rsh_agent=false
-  OMPI_MCA_odls_base_sigkill_timeout=0
+  OMPI_MCA_odls_base_sigkill_timeout=0 RES_OPTIONS=attempts:0
   LSAN_OPTIONS=print_suppressions=0:fast_unwind_on_malloc=1:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.txt
   PYTHONDONTWRITEBYTECODE=1 LOOKBACK_BUILD=${PROJECT_BINARY_DIR} LOOKBACK_MPIEXEC=${MPIEXEC_EXECUTABLE}
   LOOKBACK_CMAKE=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER}
