@@ -1,19 +1,22 @@
 #pragma once
 
+#include <array>
 #include <boost/mpi/communicator.hpp>
 #include <boost/mpi/environment.hpp>
 #include <chrono>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "lookback/transport/posted_receive.hpp"
 #include "lookback/transport/transport.hpp"
 
 namespace lookback::detail {
 
-/// The transport on MPI. No other file of the core calls MPI.
+/// The transport on MPI.
 class mpi_transport final : public transport {
  public:
   mpi_transport(boost::mpi::communicator group, std::size_t message_limit)
@@ -59,19 +62,12 @@ class mpi_transport final : public transport {
   }
 
   std::optional<int> receive(int from, channel stream, bytes& buffer) override {
-    int arrived = 0;
-    MPI_Message message = MPI_MESSAGE_NULL;
-    MPI_Status status;
-    MPI_Improbe(from == any_rank ? MPI_ANY_SOURCE : from, static_cast<int>(stream), group_, &arrived,
-                &message, &status);
-    if (arrived == 0) return std::nullopt;
-    int count = 0;
-    MPI_Get_count(&status, MPI_BYTE, &count);
-    const std::size_t offset = buffer.size();
-    buffer.resize(offset + static_cast<std::size_t>(count));
-    MPI_Mrecv(buffer.data() + offset, count, MPI_BYTE, &message, MPI_STATUS_IGNORE);
-    idle_polls_ = 0;
-    return status.MPI_SOURCE;
+    const auto tag = static_cast<int>(stream);
+    auto& posted = receives_[static_cast<std::size_t>(stream)];
+    if (!posted) posted.emplace(message_limit_);
+    const auto sender = posted->poll(from == any_rank ? MPI_ANY_SOURCE : from, tag, group_, buffer);
+    if (sender) idle_polls_ = 0;
+    return sender;
   }
 
   void finish_sends(channel stream) override {
@@ -120,6 +116,7 @@ class mpi_transport final : public transport {
 
   boost::mpi::communicator group_;
   std::size_t message_limit_;
+  std::array<std::optional<posted_receive>, channels> receives_;
   std::deque<open_send> sends_;
   std::vector<std::unique_ptr<bytes>> spares_;
   std::size_t idle_polls_ = 0;

@@ -170,7 +170,7 @@ class simulated_transport final : public transport {
   }
 
  private:
-  int number(channel stream) const { return 4 * group_ + static_cast<int>(stream); }
+  int number(channel stream) const { return channels * group_ + static_cast<int>(stream); }
 
   network_scheduler* scheduler_;
   int rank_;

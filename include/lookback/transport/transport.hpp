@@ -14,6 +14,7 @@ using duration = std::chrono::nanoseconds;
 /// Independent streams of messages. Successive exchanges alternate, since a fast rank may begin the next
 /// while a slow one is still in the last.
 enum class channel { data, reduction, even_exchange, odd_exchange };
+inline constexpr int channels = 4;
 
 inline constexpr int any_rank = -1;
 
@@ -38,7 +39,8 @@ class transport {
   /// Copies the message and returns without waiting.
   virtual void send(int to, channel stream, byte_view message) = 0;
 
-  /// If a message has arrived, appends it to `buffer` and returns its sender.
+  /// If a message has arrived, appends it to `buffer` and returns its sender. Otherwise the next call for
+  /// this stream must ask for the same `from`.
   virtual std::optional<int> receive(int from, channel stream, bytes& buffer) = 0;
 
   /// Waits until this rank need do nothing more for its sends on `stream` to arrive.
