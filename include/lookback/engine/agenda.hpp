@@ -57,7 +57,6 @@ class agenda {
     queue_waits_ &= next.safe.time <= limits_.safe.time;
     const bool more_are_ready = next.ready > limits_.ready;
     limits_ = next;
-    any_order_ = next.ready > long_ago<time>;
     free_before_ = std::min(next.cap.time, std::max(next.safe.time, next.horizon));
     for (; !postponed_.empty() && postponed_.front().key() < next.cap; postponed_.pop_back()) {
       std::pop_heap(postponed_.begin(), postponed_.end(), later);
@@ -146,7 +145,7 @@ class agenda {
     return left.key() > right.key();
   };
 
-  bool any_order() const { return Model::windowed && any_order_; }
+  bool any_order() const { return Model::windowed && limits_.ready > long_ago<time>; }
 
   /// A shortcut for `next_allowed` that compares only times.
   [[gnu::always_inline]] bool plainly_allowed(const entry& next) const {
@@ -200,7 +199,6 @@ class agenda {
   ready_list<entry> ready_;
   limits<time> limits_{};
   time free_before_{};
-  bool any_order_ = false;
   bool queue_waits_ = false;  // nothing in the queue is safe, so it need not sort to find its top
   std::ptrdiff_t garbage_ = 0;
 };
