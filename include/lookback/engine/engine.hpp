@@ -235,33 +235,33 @@ class engine {
     return true;
   }
 
-  /// Ties with differing windows are not handled in key order, so none of their history is freed before the
-  /// last of them. If it does not fit, they are handled without one.
-  bool stuck() const { return stuck_at_ == loop.gvt().time; }
+  /// When memory runs short or a handler has thrown at GVT, single conservative rounds take GVT to a later
+  /// time. They need no history, and what they throw is certain. One round would not do: ties with differing
+  /// windows are not handled in key order, so none of their history is freed before the last of them.
+  bool wary() const { return wary_at_ == loop.gvt().time; }
 
   protocol protocol_now() const {
     if (rank.sequential()) return protocol::sequential;
     if (rank.network.size() == 1) return protocol::conservative;  // nothing can arrive late, so all is safe
-    if (stuck()) return protocol::conservative;
+    if (wary()) return protocol::conservative;
     return rank.settings.protocol == protocol::automatic ? chooser_.current() : rank.settings.protocol;
   }
 
   void run_stretch(time stop) {
-    const bool choosing = rank.settings.protocol == protocol::automatic && !rank.sequential() && !stuck();
+    const bool choosing = rank.settings.protocol == protocol::automatic && !rank.sequential() && !wary();
     const protocol in_use = protocol_now();
     duration longest = choosing ? std::min(chooser_.slice(), longest_stretch) : longest_stretch;
     for (auto& each : observers) longest = std::min(longest, each->patience());
 
-    ballot<time> last = loop.run({in_use, stop, longest, choosing && in_use == protocol::optimistic});
+    const bool speculating = in_use == protocol::optimistic;
+    const ballot<time> last =
+        loop.run({in_use, stop, wary() ? duration{} : longest, choosing && speculating});
+    const bool failed = last.failed_by(loop.gvt());
     if (choosing) chooser_.observe(last.events, last.elapsed);
-    if (last.stuck) stuck_at_ = loop.gvt().time;
+    if (speculating && (failed || last.cramped())) wary_at_ = loop.gvt().time;
     if (last.headroom < 0 && !last.any_failure()) make_room(stop);
-    if (in_use == protocol::optimistic && (last.headroom < 0 || last.failed_by(loop.gvt()))) {
-      // A conservative step needs no history, and what it throws is certain.
-      last = loop.run({protocol::conservative, stop, duration{}});
-    }
     release_output(stop);
-    if (last.failed_by(loop.gvt())) {
+    if (failed && !speculating) {
       rank.drain();
       raise_failure(last.failure);
     }
@@ -299,7 +299,7 @@ class engine {
   std::uint32_t processes_ = 0;
   std::uint64_t injections_ = 0;  // a hash, to compare between ranks
   std::optional<duration> run_began_;
-  std::optional<time> stuck_at_;
+  std::optional<time> wary_at_;
   bool spoiled_ = false;
 };
 

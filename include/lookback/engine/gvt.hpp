@@ -22,12 +22,13 @@ struct ballot {
   float overhead_ns;        ///< least time spent in this round on communication and waiting
   float wasted_ns;          ///< most time spent in this round on work that was undone
   bool pause;               ///< some rank asks all to leave the loop
-  bool stuck;               ///< some rank's history has twice filled up without GVT's time moving
+  bool clogged;             ///< some rank's history is too long, and cannot be freed
   bool broken;              ///< some rank cannot go on
 
   /// Unless every older batch had arrived, the round says nothing about GVT.
   bool conclusive() const { return unreceived == 0; }
 
+  bool cramped() const { return clogged || headroom < 0; }
   bool any_failure() const { return failure != key<Time>::none(); }
   bool failed_by(const key<Time>& gvt) const { return any_failure() && failure <= gvt; }
 };
@@ -46,7 +47,7 @@ struct combine_ballots {
             std::min(a.overhead_ns, b.overhead_ns),
             std::max(a.wasted_ns, b.wasted_ns),
             a.pause || b.pause,
-            a.stuck || b.stuck,
+            a.clogged || b.clogged,
             a.broken || b.broken};
   }
 };

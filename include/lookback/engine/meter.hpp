@@ -49,11 +49,8 @@ class meter {
             spent(activity::rollback) + static_cast<double>(undone) * event_ns_, undone};
   }
 
-  /// Leaves what the engine did to free memory out of the current round's figures.
-  void discount(std::size_t freed_bytes, std::uint64_t undone) {
-    last_.held_bytes -= std::min(last_.held_bytes, freed_bytes);
-    last_.undone += undone;
-  }
+  /// Leaves the history that has been freed out of the current round's figures.
+  void discount(std::size_t freed_bytes) { last_.held_bytes -= std::min(last_.held_bytes, freed_bytes); }
 
  private:
   reading last_{};

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
 
 #include "lookback/engine/caution.hpp"
@@ -49,8 +48,9 @@ class rounds {
   /// Collective: runs until the end or a pause, and returns the last ballot. Throws if a rank breaks down.
   ballot<time> run(const stretch& next) {
     // Nothing speculative may reach a rank that handles events for good.
-    if (const protocol before = std::exchange(plan_, next).in_use; completed_ > 0 && before != next.in_use)
-      settle();
+    if (!settled_ && next.in_use != plan_.in_use) settle();
+    settled_ = false;
+    plan_ = next;
     earliest_pause_ = 0;
     rank_->clock.restart();
     began_ = rank_->clock.last_reading();
@@ -94,6 +94,7 @@ class rounds {
     });
     rank_->drain();
     restart();
+    settled_ = true;
   }
 
   /// Collective: finds GVT while nothing is in flight or speculative.
@@ -177,7 +178,7 @@ class rounds {
         .overhead_ns = static_cast<float>(cost.overhead_ns),
         .wasted_ns = rank_->settings.horizon ? 0 : static_cast<float>(cost.wasted_ns),
         .pause = elapsed >= plan_.longest || rank_->out.record_bytes() > output_bytes_to_pause_,
-        .stuck = std::exchange(stuck_, false),
+        .clogged = memory_.clogged(speculation_.past().log_bytes()),
         .broken = !breakdown_.empty()};
   }
 
@@ -196,7 +197,7 @@ class rounds {
     // After a certain failure, nothing may come between the ranks and its key.
     if (all.failed_by(gvt())) return true;
     if (all.any_failure() && !speculating()) return false;
-    if (all.headroom < 0 || all.stuck || gvt() >= key_type::before(plan_.end)) return true;
+    if (all.cramped() || gvt() >= key_type::before(plan_.end)) return true;
     if (all.pause && std::exchange(plan_.winds_down, false)) {
       plan_.end = std::min(plan_.end, reach());
       earliest_pause_ = completed_ + rounds_to_wind_down;
@@ -206,21 +207,13 @@ class rounds {
 
   /// Frees what is final, and sets the pace of the next round.
   void prepare_next(const ballot<time>& all) {
-    rollback<Model>& past = speculation_.past();
     const std::size_t held_before = bytes();
-    const std::uint64_t undone_before = rank_->counts.events_undone;
-    pace().repay(past.collect_fossils(gvt()));
+    pace().repay(speculation_.past().collect_fossils(gvt()));
+    meter_.discount(held_before - std::min(held_before, bytes()));
     memory_.update(rank_->pending.size() * sizeof(event<Model>) + rank_->processes.bytes(), all.headroom);
-    const bool clogged = memory_.clogged(past.log_bytes());
-    if (clogged) {
-      speculation_.take_back(gvt());
-      stuck_ = std::exchange(clogged_at_, gvt().time) == gvt().time;
-    }
-    meter_.discount(held_before - std::min(held_before, bytes()),
-                    rank_->counts.events_undone - undone_before);
 
     caution_.observe(static_cast<double>(all.pile) / rank_->network.size());
-    if (clogged || memory_.tight()) caution_.demand();
+    if (all.clogged || memory_.tight()) caution_.demand();
     pace().adapt(
         {all.overhead_ns, all.wasted_ns, meter_.event_ns(), memory_.events_per_round(meter_.event_bytes())});
   }
@@ -242,8 +235,7 @@ class rounds {
   std::uint64_t completed_ = 0;
   std::uint64_t earliest_pause_ = 0;
   std::size_t since_cut_ = 0;
-  std::optional<time> clogged_at_;
-  bool stuck_ = false;
+  bool settled_ = true;
 };
 
 }  // namespace lookback::detail
