@@ -6,28 +6,31 @@
 int main(int argc, char** argv) {
   using namespace variants;
   using lookback::one_of;
-  enum class kind { plain, mixed, string, large_state, output, eager_queueing };
+  enum class kind { plain, mixed, string, large_state, scattered_state, output, eager_queueing };
   lookback::engine_program<> program{"The event rate of models that each differ from PHOLD in one respect.",
                                      100};
   parameters model;
   kind chosen{};
   std::string csv = "/dev/null";
-  program.choice("--model", chosen,
-                 {{"plain", kind::plain},
-                  {"mixed", kind::mixed},
-                  {"string", kind::string},
-                  {"large-state", kind::large_state},
-                  {"output", kind::output},
-                  {"eager-queueing", kind::eager_queueing}},
-                 "The variant");
-  program.choice("--delays", model.delays, {delay_names.begin(), delay_names.end()},
-                 "The distribution of delays");
+  CLI::Option* variant = program.choice("--model", chosen,
+                                        {{"plain", kind::plain},
+                                         {"mixed", kind::mixed},
+                                         {"string", kind::string},
+                                         {"large-state", kind::large_state},
+                                         {"scattered-state", kind::scattered_state},
+                                         {"output", kind::output},
+                                         {"eager-queueing", kind::eager_queueing}},
+                                        "The variant");
   program.option("--lps", model.processes, "Logical processes");
   program.option("--start-events", model.start_events, "Events that each process starts with");
-  program.option("--hotspot", model.hotspot, "The share of events that process 0 gets");
-  program.option("--fan-out", model.fan_out, "One event in this many also sends this many");
-  program.option("--work-ns", model.work_ns, "Time that a handler spins for");
-  program.flag("--scatter", model.scatter, "Change a large state at random places");
+  // These are loads for the plain model.
+  for (CLI::Option* load :
+       {program.choice("--delays", model.delays, {delay_names.begin(), delay_names.end()},
+                       "The distribution of delays"),
+        program.option("--hotspot", model.hotspot, "The share of events that process 0 gets"),
+        program.option("--fan-out", model.fan_out, "One event in this many also sends this many"),
+        program.option("--work-ns", model.work_ns, "Time that a handler spins for")})
+    load->excludes(variant);
   program.option("--csv", csv, "Where the output model writes");
 
   return program.main(argc, argv, [&](const lookback::communicator& world) {
@@ -50,6 +53,7 @@ int main(int argc, char** argv) {
       case kind::plain: return run_one.operator()<plain>();
       case kind::mixed: return run(lookback::simulation<four, six>{world, program.options()}, four{});
       case kind::string: return run_one.operator()<wordy, text>();
+      case kind::scattered_state: model.scatter = true; [[fallthrough]];
       case kind::large_state: return run_one.operator()<large>();
       case kind::output: return run_one.operator()<emitting, token<0>, sample>();
       case kind::eager_queueing: return run_one.operator()<eager_station>();

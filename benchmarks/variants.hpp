@@ -3,6 +3,7 @@
 #include <array>
 #include <chrono>
 #include <lookback/simulation.hpp>
+#include <phold/phold.hpp>
 #include <string>
 
 #include "delays.hpp"
@@ -50,19 +51,20 @@ struct core {
 
   /// Sends an event where and when the bundled PHOLD would, at zero lookahead.
   [[gnu::always_inline]] void pass_on(auto& ctx, auto&& event) const {
-    const bool leaves = static_cast<std::uint32_t>(hash) < remote_share * 0x1p32;
-    const lookback::process_id anyone{static_cast<std::uint32_t>((hash >> 32) * model->processes >> 32)};
-    ctx.send(std::array{ctx.self(), anyone}[leaves], ctx.random().exponential(),
+    ctx.send(phold::destination(hash, ctx.self(), model->processes, remote_share), ctx.random().exponential(),
              std::forward<decltype(event)>(event));
   }
 
-  void begin(auto& ctx, auto&& make_event) {
-    for (std::uint32_t sent = 0; sent < model->start_events; ++sent)
-      pass_on(ctx, make_event(hash = ctx.random()()));
+  /// Calls `send()` for each first event, with a fresh hash.
+  void begin(auto& ctx, auto&& send) {
+    for (std::uint32_t sent = 0; sent < model->start_events; ++sent) {
+      hash = ctx.random()();
+      send();
+    }
   }
 
   void start(auto& ctx) {
-    begin(ctx, [](std::uint64_t value) { return token<0>{value}; });
+    begin(ctx, [&] { pass_on(ctx, token<0>{hash}); });
   }
 
   template <class Archive>
@@ -74,10 +76,7 @@ struct core {
 /// One process type and one event type, under the load that the parameters describe.
 struct plain : core {
   void start(auto& ctx) {
-    for (std::uint32_t sent = 0; sent < model->start_events; ++sent) {
-      hash = ctx.random()();
-      send_next(ctx);
-    }
+    begin(ctx, [&] { send_next(ctx); });
   }
 
   void handle(const token<0>& got, auto& ctx) {
@@ -121,7 +120,7 @@ struct mixed : core {
 
 struct wordy : core {
   void start(auto& ctx) {
-    begin(ctx, [](std::uint64_t value) { return text{std::string(64, static_cast<char>(value))}; });
+    begin(ctx, [&] { pass_on(ctx, text{std::string(64, static_cast<char>(hash))}); });
   }
 
   void handle(const text& got, auto& ctx) {
@@ -160,7 +159,7 @@ struct eager_station : core {
   double free_at = 0;
 
   void start(auto& ctx) {
-    for (std::uint32_t sent = 0; sent < model->start_events; ++sent) ctx.send(ctx.self(), 0, token<0>{});
+    begin(ctx, [&] { ctx.send(ctx.self(), 0, token<0>{}); });
   }
 
   void handle(const token<0>& job, auto& ctx) {

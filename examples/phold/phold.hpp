@@ -20,6 +20,14 @@ struct message {
   std::uint64_t token;
 };
 
+/// One half of the hash decides whether an event leaves, and the other where it goes.
+inline lookback::process_id destination(std::uint64_t hash, lookback::process_id self, std::size_t processes,
+                                        double remote) {
+  const bool leaves = static_cast<std::uint32_t>(hash) < remote * 0x1p32;
+  const lookback::process_id anyone{static_cast<std::uint32_t>((hash >> 32) * processes >> 32)};
+  return std::array{self, anyone}[leaves];  // a branch could not be predicted
+}
+
 /// Remembers every event at once.
 class present_memory {
  public:
@@ -75,11 +83,7 @@ class process {
 
   void handle(const message& received, auto& ctx) {
     const std::uint64_t hash = memory_.absorb(ctx, received.token);
-    // One half of the hash decides whether the event leaves, and the other where it goes.
-    const bool leaves = static_cast<std::uint32_t>(hash) < model_->remote * 0x1p32;
-    const auto anyone = ctx.processes()[(hash >> 32) * ctx.processes().size() >> 32];
-    const auto next = std::array{ctx.self(), anyone}[leaves];  // a branch could not be predicted
-    ctx.send(next, delay(ctx), message{hash});
+    ctx.send(destination(hash, ctx.self(), model_->processes, model_->remote), delay(ctx), message{hash});
   }
 
   double window(const message& /*received*/) const requires std::same_as<Memory, past_memory> {
