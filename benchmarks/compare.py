@@ -33,9 +33,11 @@ def run(command):
 
 
 def run_together(commands):
-    """A report of the summed rate of independent commands."""
+    """Runs independent commands at once, and reports all their events in the time of the slowest."""
     with concurrent.futures.ThreadPoolExecutor(len(commands)) as pool:
-        return {"updates_per_second": 1e6 * sum(map(rate, pool.map(run, commands)))}
+        reports = list(pool.map(run, commands))
+    return {"events_committed": sum(each["events_committed"] for each in reports),
+            "run_seconds": max(each["run_seconds"] for each in reports)}
 
 
 def rate(report):
@@ -49,9 +51,20 @@ class Runs(list):
     def median(self, key=None):
         return statistics.median(report[key] if key else rate(report) for report in self)
 
+    def over(self, other):
+        """The median and the quartiles of the ratios of rates, each taken within one repeat."""
+        ratios = [rate(own) / rate(theirs) for own, theirs in zip(self, other)]
+        low, middle, high = statistics.quantiles(ratios, method="inclusive") if len(ratios) > 1 else ratios * 3
+        digits = 2 if middle < 10 else 0
+        return f"{middle:.{digits}f} ({low:.{digits}f}–{high:.{digits}f})"
+
     def __str__(self):
         rates = [rate(report) for report in self]
         return f"{self.median():.3g} ±{50 * (max(rates) - min(rates)) / self.median():.0f}%"
+
+
+def fastest(results, names):
+    return max((results[name] for name in names), key=Runs.median)
 
 
 def interleaved(commands):
@@ -104,19 +117,20 @@ def phold_suite():
                "optimistic, 1 rank": phold(1, row, "--protocol optimistic"),
                "sequential": phold(1, row, "--protocol sequential")}
         results = interleaved({**own, "heap": heap, **rivals})
-        best = max(results[name].median() for name in list(own)[:2 if row.startswith("tiny") else 1])
-        engines = {"lookback": best}
+        best = fastest(results, list(own)[:2 if row.startswith("tiny") else 1])
+        engines = {"lookback": best.median()}
         for name in rivals:
             engines[name.split()[0]] = max(engines.get(name.split()[0], 0), results[name].median())
         for name, value in {**engines, "binary heap": results["heap"].median()}.items():
             series.setdefault(name, []).append(value)
-        ratios = {"x heap": best / results["heap"].median()}
+        ratios = {"x heap": best.over(results["heap"])}
         if rivals:
-            ratios["x best peer"] = best / max(results[name].median() for name in rivals)
+            ratios["x best peer"] = best.over(fastest(results, rivals))
         return {"row": row, **results, **ratios, "MB": round(results["optimistic, 2 ranks"].median("peak_rss_bytes") / 1e6)}
 
-    table(map(measure, options.rows))
-    draw("phold.svg", charts.bars("PHOLD on 2 cores: millions of committed events per second", options.rows, series))
+    rows = options.rows or list(PHOLD_ROWS)
+    table(map(measure, rows))
+    draw("phold.svg", charts.bars("PHOLD on 2 cores: millions of committed events per second", rows, series))
 
 
 def protocols_suite():
@@ -124,14 +138,13 @@ def protocols_suite():
     def measure(name, command):
         results = interleaved({**{p: command(2, f"--protocol {p}") for p in ("sequential", "conservative", "optimistic", "auto")},
                                "2 separate runs": [command(None, "--protocol sequential")] * 2})
-        best = max(results[p].median() for p in ("conservative", "optimistic"))
-        return {"model": name, **results, "conservative / sequential": results["conservative"].median() / results["sequential"].median(),
-                "auto / best parallel": results["auto"].median() / best}
+        return {"model": name, **results, "conservative / sequential": results["conservative"].over(results["sequential"]),
+                "auto / best parallel": results["auto"].over(fastest(results, ("conservative", "optimistic")))}
 
-    cases = {row: lambda ranks, flags, row=row: phold(ranks, row, flags) for row in options.rows}
-    cases["zero, window 0.1"] = lambda ranks, flags: phold(ranks, "zero", f"--window 0.1 {flags}")
+    cases = {row: lambda ranks, flags, row=row: phold(ranks, row, flags) for row in PHOLD_ROWS}
+    cases["zero-window"] = lambda ranks, flags: phold(ranks, "zero", f"--window 0.1 {flags}")
     cases["queueing"] = lambda ranks, flags: ours(ranks, "examples/queueing", flags)
-    table(measure(*case) for case in cases.items())
+    table(measure(row, cases[row]) for row in options.rows or cases)
 
 
 def windows_suite():
@@ -158,7 +171,7 @@ def models_suite():
     """Variants of PHOLD at zero lookahead, against the bundled one."""
     cases = {"bundled PHOLD": None, "plain": "", "4 process and 6 event types": "--model mixed", "64-byte string": "--model string",
              "64 KiB states, written in order": "--model large-state",
-             "64 KiB states, written at random": "--model large-state --scatter",
+             "64 KiB states, written at random": "--model scattered-state",
              "a CSV row per event": "--model output",
              "half of all events to one process": "--hotspot 0.67", "fan-out of 1,000": "--fan-out 1000",
              **{f"{name} delays": f"--delays {name}" for name in DELAYS[1:]},
@@ -172,14 +185,14 @@ def models_suite():
     results = interleaved({(case, setup): command(cases[case], *setups[setup]) for case in cases for setup in setups})
     parallel = list(setups)[1]
     table({"model": case, **{setup: results[case, setup] for setup in setups},
-           "2 ranks / PHOLD": results[case, parallel].median() / results["bundled PHOLD", parallel].median(),
-           "2 ranks / sequential": results[case, parallel].median() / results[case, "sequential"].median()} for case in cases)
+           "2 ranks / PHOLD": results[case, parallel].over(results["bundled PHOLD", parallel]),
+           "2 ranks / sequential": results[case, parallel].over(results[case, "sequential"])} for case in cases)
 
 
 def oversubscribed_suite():
     """The base row on more ranks than there may be cores."""
     results = interleaved({ranks: phold(ranks, "base", "--protocol optimistic") for ranks in (2, 4, 8)})
-    table({"ranks": ranks, "rate": runs, "/ 2 ranks": runs.median() / results[2].median()} for ranks, runs in results.items())
+    table({"ranks": ranks, "rate": runs, "/ 2 ranks": runs.over(results[2])} for ranks, runs in results.items())
 
 
 def scaling_suite():
@@ -206,7 +219,7 @@ def graph_suite():
     def measure(graph, work, mode):
         rivals = peers(graph=graph, work=work, mode=mode, steps=40 if graph == "torus" else 10)
         results = interleaved({"lookback": ours(2, "benchmarks/graph_rate", f"--graph {graph} --work {work} --mode {mode}"), **rivals})
-        ratios = {f"x {name}": round(results["lookback"].median() / results[name].median(), 1) for name in rivals}
+        ratios = {f"x {name}": results["lookback"].over(results[name]) for name in rivals}
         return {"workload": f"{graph} {work}, {mode}", **results, **ratios, "MiB per rank": round(results["lookback"].median("peak_rss_bytes") / 2 ** 21, 1)}
 
     table(measure(graph, *case) for graph in ("torus", "random")
@@ -219,9 +232,12 @@ if __name__ == "__main__":
     parser.add_argument("suite", choices=suites)
     parser.add_argument("--build", type=pathlib.Path, default=pathlib.Path("build"), help="the build folder")
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--rows", nargs="+", choices=PHOLD_ROWS, default=list(PHOLD_ROWS))
+    parser.add_argument("--rows", nargs="+", choices=[*PHOLD_ROWS, "zero-window", "queueing"],
+                        help="for the phold and protocols suites; the last two are only in the latter")
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND")
     parser.add_argument("--mpirun", default="mpirun --oversubscribe")
     parser.add_argument("--charts", type=pathlib.Path, metavar="FOLDER", help="where to write SVG charts")
     options = parser.parse_args()
+    if options.suite == "phold" and set(options.rows or ()) - set(PHOLD_ROWS):
+        parser.error("the phold suite has only the rows " + ", ".join(PHOLD_ROWS))
     suites[options.suite]()
