@@ -23,8 +23,8 @@ bytes content(int sender, std::size_t size) {
 TEST_CASE("messages of any length from all ranks at once arrive whole and in order", "[ranks]") {
   on_every_world([](const lookback::communicator& world) {
     lookback::detail::endpoint network{world};
-    const std::size_t limit = world.transport().message_limit();
-    const std::vector<std::size_t> sizes{0, limit, 1, limit - 1, 2 * limit, 0, limit + 1};
+    const std::size_t limit = lookback::detail::posted_receive::capacity;
+    const std::vector<std::size_t> sizes{0, limit, 1, limit - 1, 1 << 21, 0, limit + 1};
     for (const std::size_t size : sizes) network.send(0, channel::data, content(world.rank(), size));
 
     std::vector<std::size_t> received(static_cast<std::size_t>(world.size()));

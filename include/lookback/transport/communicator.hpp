@@ -34,7 +34,7 @@ class communicator {
   detail::transport& transport() const { return *transport_; }
 
  private:
-  static constexpr std::size_t message_limit = std::size_t{1} << 18;  // each stream has a buffer of this size
+  static constexpr std::size_t message_limit = std::size_t{1} << 26;  // well inside MPI's int counts
 
   std::shared_ptr<detail::transport> transport_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <boost/mpi/communicator.hpp>
 #include <boost/mpi/environment.hpp>
@@ -28,10 +29,10 @@ class mpi_transport final : public transport {
     if (sends_.empty() || !alive()) return;
     // Only after a failure can a send still be open. MPI may yet read its buffer, so that is given up.
     for (open_send& send : sends_) {
-      int done = 0;
-      MPI_Test(&send.request, &done, MPI_STATUS_IGNORE);
-      if (done != 0) continue;
-      MPI_Request_free(&send.request);
+      if (completed(send)) continue;
+      for (MPI_Request& part : send.parts) {
+        if (part != MPI_REQUEST_NULL) MPI_Request_free(&part);
+      }
       std::ignore = send.message.release();
     }
   }
@@ -57,15 +58,18 @@ class mpi_transport final : public transport {
     if (sends_.size() >= sends_before_reaping) reap();
     open_send& send = sends_.emplace_back(open_send{stream, spare_buffer()});
     send.message->assign(message.begin(), message.end());
-    MPI_Isend(send.message->data(), static_cast<int>(message.size()), MPI_BYTE, to, static_cast<int>(stream),
-              group_, &send.request);
+    const auto size = static_cast<int>(message.size());
+    const int head = std::min(size, posted_receive::capacity);
+    const auto start = [&](MPI_Request& part, int offset, int count) {
+      MPI_Isend(send.message->data() + offset, count, MPI_BYTE, to, static_cast<int>(stream), group_, &part);
+    };
+    start(send.parts[0], 0, head);
+    if (head == posted_receive::capacity) start(send.parts[1], head, size - head);
   }
 
   std::optional<int> receive(int from, channel stream, bytes& buffer) override {
-    const auto tag = static_cast<int>(stream);
-    auto& posted = receives_[static_cast<std::size_t>(stream)];
-    if (!posted) posted.emplace(message_limit_);
-    const auto sender = posted->poll(from == any_rank ? MPI_ANY_SOURCE : from, tag, group_, buffer);
+    const auto sender = receives_[static_cast<std::size_t>(stream)].poll(
+        from == any_rank ? MPI_ANY_SOURCE : from, static_cast<int>(stream), group_, buffer);
     if (sender) idle_polls_ = 0;
     return sender;
   }
@@ -90,13 +94,15 @@ class mpi_transport final : public transport {
   struct open_send {
     channel stream;
     std::unique_ptr<bytes> message;
-    MPI_Request request = MPI_REQUEST_NULL;
+    std::array<MPI_Request, 2> parts{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
   };
 
   static bool completed(open_send& send) {
-    int done = 0;
-    MPI_Test(&send.request, &done, MPI_STATUS_IGNORE);
-    return done != 0;
+    return std::ranges::all_of(send.parts, [](MPI_Request& part) {
+      int done = 1;
+      if (part != MPI_REQUEST_NULL) MPI_Test(&part, &done, MPI_STATUS_IGNORE);
+      return done != 0;
+    });
   }
 
   void reap() {
@@ -116,7 +122,7 @@ class mpi_transport final : public transport {
 
   boost::mpi::communicator group_;
   std::size_t message_limit_;
-  std::array<std::optional<posted_receive>, channels> receives_;
+  std::array<posted_receive, channels> receives_;
   std::deque<open_send> sends_;
   std::vector<std::unique_ptr<bytes>> spares_;
   std::size_t idle_polls_ = 0;
