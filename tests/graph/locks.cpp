@@ -181,6 +181,29 @@ TEST_CASE("transfers conserve the total amid links, removals and migrations", "[
   });
 }
 
+TEST_CASE("a step of one graph may guard the distant nodes of another", "[ranks]") {
+  in_hard_modes([]<sync_mode Mode>(const communicator& world) {
+    numbers<Mode> fields{world};
+    numbers<Mode> farmers{world};
+    numbers<sync_mode::ghost> visitors{world};
+    build_clique(fields);
+    build_clique(farmers);
+    build_clique(visitors);
+    const std::int64_t before = total(fields);
+    const auto work = [&](node) {  // only the last rank does, so the others are soon done with the step
+      for (int turn = 0; turn < (world.rank() + 1 == world.size() ? 50 : 0); ++turn) {
+        const acquire_guard farmer{farmers, of_rank(farmers, turn)};
+        ++*acquire_guard(fields, of_rank(fields, turn + 1));
+        --*farmer;
+      }
+    };
+    farmers.step(work);
+    visitors.step(work);
+    CHECK(total(fields) == before + 100);
+    CHECK(total(farmers) == before - 100);
+  });
+}
+
 TEST_CASE("prey is never eaten twice", "[ranks]") {
   in_hard_modes([]<sync_mode Mode>(const communicator& world) {
     numbers<Mode> graph{world};

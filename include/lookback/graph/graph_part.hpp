@@ -28,6 +28,7 @@ class graph_part {
     locks.update_value = [this](std::uint32_t slot, byte_view from) {
       values.update(slot, reader{from}.read<T>());
     };
+    if constexpr (is_hard(Mode)) mail.network.serve_from_elsewhere([this] { return mail.serve_one(); });
   }
   graph_part(const graph_part&) = delete;
   graph_part& operator=(const graph_part&) = delete;

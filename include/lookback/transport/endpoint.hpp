@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -21,6 +22,12 @@ struct traffic {
 class endpoint {
  public:
   explicit endpoint(const communicator& group) : transport_{group.transport().duplicate()} {}
+  endpoint(const endpoint&) = delete;
+  endpoint& operator=(const endpoint&) = delete;
+
+  ~endpoint() {
+    std::erase_if(transport_->duties(), [&](const duty& each) { return is_own(each); });
+  }
 
   int rank() const { return rank_; }
   int size() const { return size_; }
@@ -29,9 +36,16 @@ class endpoint {
   duration now() const { return transport_->now(); }
   const traffic& sent() const { return sent_; }
 
+  /// Has this rank call `serve_one` whenever it waits on another endpoint.
+  void serve_from_elsewhere(std::function<bool()> serve_one) {
+    transport_->duties().push_back({transport_.get(), std::move(serve_one)});
+  }
+
   /// Waiting for the rest of a message may have slept through the arrival of another, so then this returns.
   void idle() {
-    if (!std::exchange(slept_, false)) transport_->idle();
+    bool woke = std::exchange(slept_, false);
+    for (const duty& each : transport_->duties()) woke |= !is_own(each) && each.serve_one();
+    if (!woke) transport_->idle();
   }
 
   void worked(std::size_t events) { transport_->worked(events); }
@@ -62,6 +76,8 @@ class endpoint {
   }
 
  private:
+  bool is_own(const duty& owed) const { return owed.arrives_on == transport_.get(); }
+
   std::unique_ptr<transport> transport_;
   int rank_ = transport_->rank();
   int size_ = transport_->size();

@@ -41,6 +41,7 @@ class mpi_transport final : public transport {
   bool alive() const override { return !boost::mpi::environment::finalized(); }
   int size() const override { return group_.size(); }
   std::size_t message_limit() const override { return message_limit_; }
+  std::vector<duty>& duties() override { return *duties_; }
   duration now() const override { return std::chrono::steady_clock::now().time_since_epoch(); }
 
   std::unique_ptr<transport> duplicate() override {
@@ -97,6 +98,12 @@ class mpi_transport final : public transport {
     std::array<MPI_Request, 2> parts{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
   };
 
+  /// Groups that are made apart from one another have nothing else in common.
+  static std::shared_ptr<std::vector<duty>> duties_of_this_thread() {
+    thread_local const auto all = std::make_shared<std::vector<duty>>();
+    return all;
+  }
+
   static bool completed(open_send& send) {
     return std::ranges::all_of(send.parts, [](MPI_Request& part) {
       int done = 1;
@@ -123,6 +130,7 @@ class mpi_transport final : public transport {
   boost::mpi::communicator group_;
   std::size_t message_limit_;
   std::array<posted_receive, channels> receives_;
+  std::shared_ptr<std::vector<duty>> duties_ = duties_of_this_thread();
   std::deque<open_send> sends_;
   std::vector<std::unique_ptr<bytes>> spares_;
   std::size_t idle_polls_ = 0;

@@ -39,6 +39,7 @@ class network_scheduler {
   const network_options& options() const { return options_; }
   duration now(int rank) const { return ranks_[static_cast<std::size_t>(rank)].clock; }
   void spend(int rank, duration time) { at(rank).clock += time; }
+  std::vector<duty>& duties(int rank) { return at(rank).duties; }
   int next_group(int rank) { return ++at(rank).groups; }
 
   void run(const std::function<void(int)>& program) {
@@ -123,6 +124,7 @@ class network_scheduler {
     std::map<int, std::multimap<duration, message>> inbox;  // by stream, then by time of arrival
     std::map<int, duration> latest_from;                    // keeps each pair's messages in order
     std::multiset<duration> unseen;
+    std::vector<duty> duties;
     int groups = 0;
   };
 
@@ -150,6 +152,7 @@ class simulated_transport final : public transport {
   int ranks_on_node() const override { return 1; }
   std::size_t message_limit() const override { return scheduler_->options().message_limit; }
   duration now() const override { return scheduler_->now(rank_); }
+  std::vector<duty>& duties() override { return scheduler_->duties(rank_); }
   void idle() override { scheduler_->idle(rank_); }
   void finish_sends(channel /*stream*/) override {}
 

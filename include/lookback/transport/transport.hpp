@@ -2,8 +2,10 @@
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "lookback/support/serialization.hpp"
 
@@ -20,6 +22,15 @@ inline constexpr int any_rank = -1;
 
 /// A batch of this size stays below the 4 KB up to which MPI libraries send without a handshake.
 inline constexpr std::size_t eager_bytes = 3900;
+
+class transport;
+
+/// Requests that a rank answers whenever it waits, since those that it waits for may be waiting for the
+/// answer.
+struct duty {
+  const transport* arrives_on;
+  std::function<bool()> serve_one;  ///< false if there was nothing to do
+};
 
 /// Moves bytes between ranks, in order between each pair on each channel. Everything above this
 /// interface runs unchanged on MPI and on the simulated network.
@@ -48,6 +59,9 @@ class transport {
 
   /// Says that the caller can do nothing until a message arrives. May return before one does.
   virtual void idle() = 0;
+
+  /// Those of this rank, in all its groups.
+  virtual std::vector<duty>& duties() = 0;
 
   /// False once the network has been shut down.
   virtual bool alive() const { return true; }
