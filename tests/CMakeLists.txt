@@ -17,7 +17,8 @@ function(add_test_sources group)
 endfunction()
 file(GLOB engine_sources CONFIGURE_DEPENDS engine/*.cpp examples/*.cpp)
 file(GLOB graph_sources CONFIGURE_DEPENDS graph/*.cpp)
-add_test_sources(engine support/random_model.cpp support/scripted.cpp ${engine_sources} io/checkpoints.cpp io/output.cpp)
+add_test_sources(engine support/random_model.cpp support/scripted.cpp ${engine_sources}
+  io/checkpoints.cpp io/output.cpp io/pauses.cpp)
 add_test_sources(graph ${graph_sources} io/graph_files.cpp)
 
 # The fuzz target and the sound model are only compiled here.

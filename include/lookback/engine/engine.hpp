@@ -118,6 +118,14 @@ class engine {
     loop.restart();
   }
 
+  /// In a pause, takes back all speculation. Returns false if a handler has thrown for certain: its state is
+  /// then half changed, and the run will fail once all earlier events have been handled.
+  bool settle() {
+    loop.settle();
+    wary_at_ = loop.gvt().time;
+    return least_of_all(rank.network, rank.failed.at) == key<time>::none();
+  }
+
   statistics totals() {
     event_counts own = rank.counts;
     own.messages += rank.network.sent().messages;
@@ -235,9 +243,10 @@ class engine {
     return true;
   }
 
-  /// When memory runs short or a handler has thrown at GVT, single conservative rounds take GVT to a later
-  /// time. They need no history, and what they throw is certain. One round would not do: ties with differing
-  /// windows are not handled in key order, so none of their history is freed before the last of them.
+  /// Once speculation has been taken back, single conservative rounds take GVT to a later time, so that it
+  /// cannot be done and taken back for ever. They need no history, and what they throw is certain. One round
+  /// would not do: ties with differing windows are not handled in key order, so none of their history is
+  /// freed before the last of them.
   bool wary() const { return wary_at_ == loop.gvt().time; }
 
   protocol protocol_now() const {
@@ -258,7 +267,7 @@ class engine {
         loop.run({in_use, stop, wary() ? duration{} : longest, choosing && speculating});
     const bool failed = last.failed_by(loop.gvt());
     if (choosing) chooser_.observe(last.events, last.elapsed);
-    if (speculating && (failed || last.cramped())) wary_at_ = loop.gvt().time;
+    if (speculating && (failed || last.cramped() || protocol_now() != in_use)) wary_at_ = loop.gvt().time;
     if (last.headroom < 0 && !last.any_failure()) make_room(stop);
     release_output(stop);
     if (failed && !speculating) {

@@ -58,8 +58,7 @@ class checkpointer final : public observer<typename Model::time> {
     endpoint& network = core_->rank.network;
     const bool terminate = on_any_rank(network, terminate_.arrived());
     const bool due = request_.arrived() || (schedule_.wall && network.now() - saved_at_ >= *schedule_.wall);
-    if (!on_any_rank(network, terminate || due)) return;
-    core_->loop.settle();
+    if (!on_any_rank(network, terminate || due) || !core_->settle()) return;
     save();
     if (terminate) {
       throw interrupted{concat("terminated by a signal at time ", core_->status.now,

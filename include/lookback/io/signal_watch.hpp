@@ -6,8 +6,8 @@
 
 namespace lookback::detail {
 
-/// Catches one signal for as long as any watch on it lives. A signal handler can only reach a global, so
-/// these counts are the library's only ones.
+/// Catches one signal for as long as any watch on it lives. Its counts are global, since a
+/// signal handler can reach nothing else.
 template <int Signal>
 class signal_watch {
  public:
