@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "lookback/transport/transport.hpp"
 
@@ -21,29 +22,31 @@ class posted_receive {
 
   posted_receive() {
     // A host may finalize MPI while this still exists. MPI then first deletes the attributes of its own rank.
-    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, withdraw, &attribute_, nullptr);
-    MPI_Comm_set_attr(MPI_COMM_SELF, attribute_, &request_);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_deletion, &attribute_, nullptr);
+    MPI_Comm_set_attr(MPI_COMM_SELF, attribute_, this);
   }
   posted_receive(const posted_receive&) = delete;
   posted_receive& operator=(const posted_receive&) = delete;
 
   ~posted_receive() {
-    if (!boost::mpi::environment::finalized()) MPI_Comm_delete_attr(MPI_COMM_SELF, attribute_);
+    if (boost::mpi::environment::finalized()) return;
+    if (attribute_ != MPI_KEYVAL_INVALID) MPI_Comm_delete_attr(MPI_COMM_SELF, attribute_);
+    withdraw();  // a host's own callback in MPI_Finalize may have used it since
   }
 
   /// If a message has arrived, appends it to `into` and returns its sender. Until then, every call must
   /// have the same source, tag and group.
   std::optional<int> poll(int source, int tag, MPI_Comm group, bytes& into) {
-    if (request_ == MPI_REQUEST_NULL)
-      MPI_Irecv(buffer_.data(), capacity, MPI_BYTE, source, tag, group, &request_);
-    int arrived = 0;
-    MPI_Status status;
-    MPI_Test(&request_, &arrived, &status);
-    if (arrived == 0) return std::nullopt;
-    const int count = count_of(status);
+    if (arrived_ == 0) {
+      if (request_ == MPI_REQUEST_NULL)
+        MPI_Irecv(buffer_.data(), capacity, MPI_BYTE, source, tag, group, &request_);
+      MPI_Test(&request_, &arrived_, &status_);
+    }
+    if (std::exchange(arrived_, 0) == 0) return std::nullopt;
+    const int count = count_of(status_);
     into.insert(into.end(), buffer_.begin(), buffer_.begin() + count);
-    if (count == capacity) append_rest(status.MPI_SOURCE, tag, group, into);
-    return status.MPI_SOURCE;
+    if (count == capacity) append_rest(status_.MPI_SOURCE, tag, group, into);
+    return status_.MPI_SOURCE;
   }
 
  private:
@@ -62,16 +65,25 @@ class posted_receive {
     MPI_Mrecv(std::to_address(into.end() - count), count, MPI_BYTE, &rest, MPI_STATUS_IGNORE);
   }
 
-  static int withdraw(MPI_Comm /*self*/, int attribute, void* value, void* /*unused*/) {
-    if (auto* request = static_cast<MPI_Request*>(value); *request != MPI_REQUEST_NULL) {
-      MPI_Cancel(request);
-      MPI_Wait(request, MPI_STATUS_IGNORE);
-    }
-    return MPI_Comm_free_keyval(&attribute);
+  static int on_deletion(MPI_Comm /*self*/, int /*attribute*/, void* value, void* /*unused*/) {
+    auto* posted = static_cast<posted_receive*>(value);
+    posted->withdraw();
+    return MPI_Comm_free_keyval(&posted->attribute_);
+  }
+
+  void withdraw() {
+    if (request_ == MPI_REQUEST_NULL) return;
+    MPI_Cancel(&request_);
+    MPI_Wait(&request_, &status_);
+    int cancelled = 0;
+    MPI_Test_cancelled(&status_, &cancelled);
+    arrived_ = cancelled == 0 ? 1 : 0;
   }
 
   std::array<char, capacity> buffer_{};
   MPI_Request request_ = MPI_REQUEST_NULL;
+  MPI_Status status_{};
+  int arrived_ = 0;
   int attribute_ = MPI_KEYVAL_INVALID;
 };
 
