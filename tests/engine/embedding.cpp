@@ -151,5 +151,19 @@ TEST_CASE("a floating-point reduction has the same bits on any rank count", "[ra
   });
 }
 
+TEST_CASE("a reduction that throws on some ranks throws on all", "[ranks]") {
+  const script lines;
+  on_every_world([&](const communicator& world) {
+    for (const partition& where : {partition::block(), partition::cyclic()}) {
+      const auto sim = make(world, 15, lines, {.partition = where});
+      for (int limit = 2; limit <= 15; ++limit) {
+        const auto one = [](const actor&) { return 1; };
+        CHECK_ERROR(sim.reduce(0, one, sum_below{limit}), "too large");
+      }
+      CHECK(total_count(sim) == 0);
+    }
+  });
+}
+
 }  // namespace
 }  // namespace test::scripted

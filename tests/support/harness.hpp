@@ -53,6 +53,16 @@ class scratch_folder {
 
 bool contains(const std::string& text, const std::string& part);
 
+/// A sum that throws.
+struct sum_below {
+  int limit;
+
+  int operator()(int left, int right) const {
+    if (left + right >= limit) lookback::detail::fail("the sum is too large");
+    return left + right;
+  }
+};
+
 }  // namespace test
 
 #define CHECK_ERROR(statement, part) CHECK(test::error_naming([&] { statement; }, part) == (part))

@@ -188,7 +188,7 @@ class graph {
       if (own.empty()) return own.push_back(std::move(more));
       own[0] = combine(std::move(own[0]), std::move(more));
     };
-    detail::together(network(), [&] {
+    const auto add_all = [&] {
       for (std::uint32_t slot = 0; slot < part_.nodes.size(); ++slot) {
         if (!part_.nodes.is_local(slot) || part_.nodes[slot].removed) continue;
         if constexpr (std::invocable<Value, node_id, const T&>) {
@@ -197,14 +197,9 @@ class graph {
           add(std::invoke(value_of, std::as_const(part_.values[slot])));
         }
       }
-    });
-    const auto join = [&](const detail::bytes& low, const detail::bytes& high) {
-      if (low.empty() || high.empty()) return low.empty() ? high : low;
-      return detail::to_bytes<Result>(
-          combine(detail::reader{low}.read<Result>(), detail::reader{high}.read<Result>()));
+      return own.empty() ? detail::bytes{} : detail::to_bytes<Result>(own[0]);
     };
-    const detail::bytes all =
-        detail::all_reduce(network(), own.empty() ? detail::bytes{} : detail::to_bytes<Result>(own[0]), join);
+    const detail::bytes all = detail::all_reduce_or_raise<Result>(network(), add_all, combine);
     return all.empty() ? initial : combine(std::move(initial), detail::reader{all}.read<Result>());
   }
 
@@ -212,7 +207,9 @@ class graph {
   template <class Value, class Combine = std::plus<>>
   Value reduce_ranks(Value own, Combine combine = {}) {
     part_.meet("reduce_ranks");
-    return detail::all_reduce(network(), std::move(own), combine);
+    const detail::bytes all = detail::all_reduce_or_raise<Value>(
+        network(), [&] { return detail::to_bytes(own); }, combine);
+    return detail::reader{all}.read<Value>();
   }
 
   /// Collective: synchronizes, and moves every node to the rank that the partition gives for its id.

@@ -83,6 +83,22 @@ std::string attempt(auto&& work) {
 /// Runs local work. If it throws on any rank, every rank throws the lowest such rank's message.
 void together(endpoint& network, auto&& work) { raise_any(network, attempt(work)); }
 
+/// An `all_reduce` through a model's code: if that throws on any rank, every rank throws. Values of type `T`
+/// come from `own()` and are returned as bytes, which are empty where there is no value.
+template <class T>
+bytes all_reduce_or_raise(endpoint& network, auto&& own, auto&& combine) {
+  bytes all;
+  std::string fault = attempt([&] { all = own(); });
+  all = all_reduce(network, std::move(all), [&](bytes low, bytes high) {
+    if (low.empty()) return high;
+    if (!high.empty() && fault.empty())
+      fault = attempt([&] { low = to_bytes<T>(combine(reader{low}.read<T>(), reader{high}.read<T>())); });
+    return low;
+  });
+  raise_any(network, fault);
+  return all;
+}
+
 /// Runs work on rank 0 only. If it throws, every rank does.
 void on_root(endpoint& network, auto&& work) {
   together(network, [&] {

@@ -38,7 +38,9 @@ class reduction_tree {
       for (subtree& each : high) push(std::move(each), combine);
       return std::move(subtrees_);
     };
-    for (subtree& each : all_reduce(network, std::move(subtrees_), join))
+    const bytes all = all_reduce_or_raise<std::vector<subtree>>(
+        network, [&] { return to_bytes(subtrees_); }, join);
+    for (subtree& each : reader{all}.read<std::vector<subtree>>())
       total = combine(std::move(total), std::move(each.value));
     return total;
   }
@@ -83,8 +85,10 @@ T ordered_reduce(endpoint& network, const placement& where, std::uint64_t count,
         block[item - first] = in.read_sized();
       }
     }
-    for (std::size_t at = 0; at < block.size(); ++at)
-      tree.add(first + at, reader{block[at]}.read<T>(), combine);
+    together(network, [&] {
+      for (std::size_t at = 0; at < block.size(); ++at)
+        tree.add(first + at, reader{block[at]}.read<T>(), combine);
+    });
   }
   return std::move(tree).fold_all(network, std::move(initial), combine);
 }
