@@ -247,5 +247,48 @@ TEST_CASE("an exception on one rank ends the run on all", "[ranks]") {
   });
 }
 
+TEST_CASE("an exception among two graphs ends both, and spares those that follow", "[ranks]") {
+  on_every_world([](const communicator& world) {
+    // It waits for a deadline, which a simulated rank would sleep through.
+    if (!under_mpirun() || world.size() != 3) return;
+    const auto run = [&](bool fails) {
+      numbers<sync_mode::hard_sync> first{world};
+      numbers<sync_mode::ghost> second{world};
+      build_clique(first);
+      build_clique(second);
+      if (fails && world.rank() == 0) throw std::runtime_error{"bad host"};
+      return error_of([&] { first.synchronize(); });  // `second` then ends without an exception
+    };
+    std::string caught;
+    const std::string escaped = error_of([&] { caught = run(true); });
+    CHECK(contains(world.rank() == 0 ? escaped : caught,
+                   world.rank() == 0 ? "bad host" : "has left the graph"));
+    CHECK(run(false).empty());
+  });
+}
+
+TEST_CASE("the simulated network reports ranks that wait in different graphs", "[graph]") {
+  const auto mismatch = [](const communicator& world) {
+    numbers<sync_mode::ghost> first{world};
+    numbers<sync_mode::ghost> second{world};
+    (world.rank() % 2 == 0 ? first : second).synchronize();
+  };
+  for (std::uint64_t seed = 0; seed < 20; ++seed)
+    CHECK_ERROR(on_ranks(5, mismatch, seed), "the simulated network hangs");
+}
+
+TEST_CASE("a graph's reduction that throws on some ranks throws on all", "[ranks]") {
+  in_modes<sync_mode::ghost>([]<sync_mode Mode>(const communicator& world) {
+    numbers<Mode> graph{world};
+    build_clique(graph);
+    const auto one = [](std::int64_t) { return 1; };
+    for (int limit = 2; limit <= world.size(); ++limit) {
+      CHECK_ERROR(graph.reduce(0, one, sum_below{limit}), "too large");
+      CHECK_ERROR(graph.reduce_ranks(1, sum_below{limit}), "too large");
+    }
+    CHECK(graph.reduce_ranks(1) == world.size());
+  });
+}
+
 }  // namespace
 }  // namespace test::graphs

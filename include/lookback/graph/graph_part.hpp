@@ -42,7 +42,7 @@ class graph_part {
     attempt([&] {
       mail.quiesce([] { return leaving; },
                    [&] {
-                     if (unwinding && mail.network.now() > deadline) fail("the other ranks have not come");
+                     if (unwinding && mail.network.now() > deadline) mail.walk_out();
                    });
       mail.network.finish_sends(channel::data);
     });
@@ -117,7 +117,7 @@ class graph_part {
   }
 
  private:
-  static constexpr duration longest_farewell = std::chrono::seconds{10};
+  static constexpr duration longest_farewell = std::chrono::seconds{2};
 
   void serve(const message& head, byte_view payload) {
     if (head.about >= topic::request) return locks.serve(head, payload);

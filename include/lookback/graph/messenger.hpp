@@ -12,6 +12,7 @@
 namespace lookback::detail {
 
 enum class topic : std::uint8_t {
+  gone,  ///< the sender has left without waiting for the others
   // The structure. Each goes to the owner of its subject, if need be by way of the directory.
   link,     ///< at the source
   attach,   ///< at the target
@@ -96,7 +97,7 @@ class messenger {
       ++counts_.received;
       for (reader in{incoming_}; !in.done();) {
         const auto head = in.read<message>();
-        serve_(head, in.read_bytes(head.payload_bytes));
+        head.about == topic::gone ? abandon() : serve_(head, in.read_bytes(head.payload_bytes));
       }
     }
     flush();
@@ -110,9 +111,7 @@ class messenger {
 
   void serve_until(auto&& satisfied) {
     flush();
-    while (!satisfied()) {
-      if (!serve_one()) network.idle();
-    }
+    while (!satisfied()) serve_or_idle();
   }
 
   /// Collective: serves until no message is left, and returns the union of the flags of all ranks. Serving
@@ -125,9 +124,10 @@ class messenger {
     };
     while (true) {
       serve_all();
+      require_company();
       const wave all = all_reduce(network, wave{counts_.sent, counts_.received, flags()}, combine, [&] {
         meanwhile();
-        if (!serve_one()) network.idle();
+        serve_or_idle();
       });
       const wave before = std::exchange(last_wave_, all);
       if (all.sent == all.received && all.sent == before.received) return all.flags;
@@ -149,8 +149,31 @@ class messenger {
     quiesce([] { return 0U; });
   }
 
+  /// Leaves in the midst of anything. It throws `rank_left`, as the others will when they next wait.
+  [[noreturn]] void walk_out() {
+    for (int other = 0; other < network.size(); ++other) {
+      if (other != network.rank()) send(other, {.about = topic::gone});
+    }
+    flush();
+    abandon();
+    throw rank_left{};
+  }
+
  private:
   static constexpr std::size_t items_per_wave = 4096;
+
+  void abandon() {
+    if (!std::exchange(abandoned_, true)) network.abandon();
+  }
+
+  void require_company() const {
+    if (abandoned_) throw rank_left{};
+  }
+
+  void serve_or_idle() {
+    require_company();
+    if (!serve_one()) network.idle();
+  }
 
   struct wave {
     std::uint64_t sent = 0;
@@ -164,6 +187,7 @@ class messenger {
   bytes incoming_;
   wave counts_;
   wave last_wave_;
+  bool abandoned_ = false;
 };
 
 }  // namespace lookback::detail

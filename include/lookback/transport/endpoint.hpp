@@ -48,6 +48,7 @@ class endpoint {
     if (!woke) transport_->idle();
   }
 
+  void abandon() { transport_->abandon(); }
   void worked(std::size_t events) { transport_->worked(events); }
   void finish_sends(channel stream) { transport_->finish_sends(stream); }
 

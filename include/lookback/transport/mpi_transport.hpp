@@ -82,6 +82,9 @@ class mpi_transport final : public transport {
     reap();
   }
 
+  /// The communicator is never freed, or a later one could take its place and get its messages.
+  void abandon() override { std::ignore = std::make_unique<boost::mpi::communicator>(group_).release(); }
+
   /// Spins briefly and then yields, so that ranks which share a core do not starve one another.
   void idle() override {
     if (++idle_polls_ > polls_before_yielding) std::this_thread::yield();

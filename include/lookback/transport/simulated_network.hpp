@@ -82,7 +82,7 @@ class network_scheduler {
   std::optional<int> receive(int rank, int from, int stream, bytes& buffer) {
     spend(rank, call_cost);
     if (random_.bernoulli(options_.stall_probability)) spend(rank, around(options_.stall));
-    if (!ready_.empty() && ready_.begin()->first < now(rank)) {
+    if (!hung_ && !ready_.empty() && ready_.begin()->first < now(rank)) {
       ready_.emplace(now(rank), rank);
       at(rank).body->suspend();
     }

@@ -63,6 +63,9 @@ class transport {
   /// Those of this rank, in all its groups.
   virtual std::vector<duty>& duties() = 0;
 
+  /// Says that messages for this rank may still come after the transport is gone.
+  virtual void abandon() {}
+
   /// False once the network has been shut down.
   virtual bool alive() const { return true; }
 
