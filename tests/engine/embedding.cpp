@@ -104,6 +104,24 @@ TEST_CASE("a stop condition ends every run at the same time", "[ranks]") {
   });
 }
 
+TEST_CASE("a cancelled timer does not prolong an endless run", "[ranks]") {
+  const script lines{.start =
+                         [](actor& self, context& ctx) {
+                           self.timer = 100;
+                           ctx.send(ctx.self(), 1, signal{});
+                         },
+                     .on_signal = [](actor& self, const signal&, context&) { self.timer.reset(); }};
+  on_every_world([&](const communicator& world) {
+    for (const protocol chosen : all_protocols) {
+      auto sim = make(world, 3, lines, {.protocol = chosen});
+      int tests = 0;
+      sim.stop_when(10, [&] { return ++tests == 5; });
+      CHECK(sim.run_until(lookback::forever<>));
+      CHECK(tests == 1);
+    }
+  });
+}
+
 TEST_CASE("100 simulations run in one process, at once and in turn", "[ranks]") {
   on_every_world([](const communicator& world) {
     std::deque<recording> all;

@@ -112,8 +112,10 @@ class agenda {
     for (const entry& pending : postponed_) visit(pending);
   }
 
-  /// Garbage is what will be dropped when it is taken: stale wake-ups, anti-messages and their events.
+  /// Garbage is what will be dropped when it is taken: stale wake-ups, anti-messages and their events. The
+  /// count may be too high.
   void count_garbage(std::ptrdiff_t change) { garbage_ = std::max<std::ptrdiff_t>(0, garbage_ + change); }
+  bool may_be_all_garbage() const { return static_cast<std::size_t>(garbage_) >= size(); }
   bool mostly_garbage() const { return static_cast<std::size_t>(garbage_) > 256 + size() / 2; }
 
   /// Drops the entries that are `stale`, and every anti-message together with its event.
@@ -130,14 +132,17 @@ class agenda {
         copies.assign(fingerprint(pending), both);
     });
     const auto doomed = [&](const entry& pending) {
-      if (copies.find(fingerprint(pending)) != both && !stale(pending)) return false;
+      if (copies.find(fingerprint(pending)) != both && !stale(pending)) {
+        if (pending.anti) count_garbage(2);
+        return false;
+      }
       values_->release(pending);
       return true;
     };
+    garbage_ = 0;
     queue_.erase_if(doomed);
     std::erase_if(postponed_, doomed);
     std::make_heap(postponed_.begin(), postponed_.end(), later);
-    garbage_ = 0;
   }
 
  private:

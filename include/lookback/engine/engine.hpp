@@ -223,12 +223,18 @@ class engine {
     return complete;
   }
 
+  /// Garbage must not count, since it lingers for longer under one protocol than under another.
+  bool any_event_left() {
+    if (rank.pending.may_be_all_garbage()) rank.purge();
+    return on_any_rank(rank.network, rank.pending.size() > 0);
+  }
+
   bool run_to_next_stop(time end) {
     std::vector<time> stops;
     for (auto& each : observers) stops.push_back(each->next_stop(status.now));
     time stop = end;
     // With nothing left to handle, an endless run would visit stops for ever.
-    if (end != forever<time> || loop.gvt() != key<time>::none()) {
+    if (end != forever<time> || any_event_left()) {
       for (const time wanted : stops) stop = std::min(stop, wanted);
     }
     status.running_to = std::max(status.running_to, stop);
