@@ -204,6 +204,21 @@ TEST_CASE("a step of one graph may guard the distant nodes of another", "[ranks]
   });
 }
 
+TEST_CASE("a reduction may read distant nodes", "[ranks]") {
+  in_hard_modes([]<sync_mode Mode>(const communicator& world) {
+    numbers<Mode> graph{world};
+    build_clique(graph);
+    const auto reads = [&](node_id id, std::int64_t) {  // only one rank does, so the others are soon done
+      std::int64_t sum = 0;
+      for (int turn = 0; turn < (id == node_id{0} ? 20 * world.size() : 0); ++turn)
+        sum += value_of(graph, turn);
+      return sum;
+    };
+    const std::int64_t found = graph.reduce(std::int64_t{}, reads);
+    CHECK(found == 20 * total(graph));
+  });
+}
+
 TEST_CASE("prey is never eaten twice", "[ranks]") {
   in_hard_modes([]<sync_mode Mode>(const communicator& world) {
     numbers<Mode> graph{world};

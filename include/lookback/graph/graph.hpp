@@ -100,6 +100,7 @@ class graph {
 
   /// A node that this rank holds, if it does.
   std::optional<node> find(node_id wanted) const {
+    part_.require_intact();
     const std::uint32_t slot = part_.nodes.find(wanted);
     return slot == detail::node_table::absent || part_.nodes[slot].removed
                ? std::nullopt
@@ -134,7 +135,10 @@ class graph {
   [[gnu::always_inline]] edge_view<edge> in_edges(node of) { return row<edge>(part_.nodes.in, of); }
 
   /// Calls `use(node)` for the nodes that were local at the last `synchronize` and still are, by id.
-  void visit(std::invocable<node> auto&& use) { for_each_local({}, use); }
+  void visit(std::invocable<node> auto&& use) {
+    part_.require_intact();
+    for_each_local({}, use);
+  }
 
   /// Collective: calls `act(node)` or `act(node, random_stream&)` for every node on its owner, and then
   /// `synchronize`. Each agent's stream is its own for that step. If `act` throws on any rank, all ranks
@@ -188,7 +192,7 @@ class graph {
       if (own.empty()) return own.push_back(std::move(more));
       own[0] = combine(std::move(own[0]), std::move(more));
     };
-    const auto add_all = [&] {
+    consult_model("reduce", [&] {
       for (std::uint32_t slot = 0; slot < part_.nodes.size(); ++slot) {
         if (!part_.nodes.is_local(slot) || part_.nodes[slot].removed) continue;
         if constexpr (std::invocable<Value, node_id, const T&>) {
@@ -197,9 +201,9 @@ class graph {
           add(std::invoke(value_of, std::as_const(part_.values[slot])));
         }
       }
-      return own.empty() ? detail::bytes{} : detail::to_bytes<Result>(own[0]);
-    };
-    const detail::bytes all = detail::all_reduce_or_raise<Result>(network(), add_all, combine);
+    });
+    const auto encode = [&] { return own.empty() ? detail::bytes{} : detail::to_bytes<Result>(own[0]); };
+    const detail::bytes all = detail::all_reduce_or_raise<Result>(network(), encode, combine);
     return all.empty() ? initial : combine(std::move(initial), detail::reader{all}.read<Result>());
   }
 
@@ -225,10 +229,7 @@ class graph {
   void distribute(std::invocable<node> auto&& rank_of) {
     synchronize();
     std::vector<int> owners;
-    const std::string fault =
-        detail::attempt([&] { visit([&](node each) { owners.push_back(rank_of(each)); }); });
-    part_.meet("distribute");
-    detail::raise_any(network(), fault);
+    consult_model("distribute", [&] { visit([&](node each) { owners.push_back(rank_of(each)); }); });
     detail::migrate(part_, owners);
   }
 
@@ -257,6 +258,12 @@ class graph {
   using timing = detail::structure::timing;
 
   detail::endpoint& network() { return part_.mail.network; }
+
+  /// Collective: runs a model's code, which may throw or take guards, and serves others until all are done.
+  void consult_model(const char* call, auto&& work) {
+    part_.mail.note_fault(detail::attempt(work));
+    part_.meet(call);
+  }
 
   [[gnu::always_inline]] std::uint32_t slot_of(node handle) const {
     if (handle.epoch != part_.epoch) {

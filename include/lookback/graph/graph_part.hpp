@@ -20,7 +20,7 @@ class graph_part {
   using chosen_nodes = std::optional<std::unordered_set<node_id>>;
 
   /// What `meet` reports of any rank.
-  static constexpr unsigned restructured = 1, posted = 2, weighed = 4, leaving = 8;
+  static constexpr unsigned restructured = 1, posted = 2, weighed = 4, leaving = 8, faulted = 16;
 
   explicit graph_part(const communicator& group)
       : mail{group, [this](const message& head, byte_view payload) { serve(head, payload); }} {
@@ -61,24 +61,29 @@ class graph_part {
   int guards = 0;
   bool stepping = false;
 
-  /// Collective: begins every collective call. Returns once all ranks are here and no request is open.
+  /// Collective: begins every collective call. Returns once all ranks are here and no request is open, and
+  /// raises any fault that a rank has noted.
   unsigned meet(const char* call) {
-    if (stepping) fail(call, " is collective, and cannot be called within a step");
-    if (guards > 0) fail(call, " is called while a guard is held: end the guard first");
-    if (deserted_) throw rank_left{};
-    const unsigned all = mail.quiesce([&] {
-      return (shape.has_changes() ? restructured : 0U) | (posts.empty() ? 0U : posted) |
-             (new_weights.empty() ? 0U : weighed);
-    });
-    deserted_ = (all & leaving) != 0;
-    if (deserted_) throw rank_left{};
+    const unsigned all = assemble(call);
+    if ((all & faulted) != 0) raise_faults();
     return all;
+  }
+
+  /// Runs a collective step that moves values between ranks. Should it fail halfway, some are lost.
+  void transfer(auto&& step) {
+    ++epoch;
+    loss_ = attempt(step);
+    if (!loss_.empty()) throw error{loss_};
+  }
+
+  void require_intact() const {
+    if (!loss_.empty()) fail("the graph cannot be used since values were lost: ", loss_);
   }
 
   /// Collective. Refreshes all distant copies, or only some. Returns the writes to copies that all ranks
   /// dropped.
   std::uint64_t synchronize(const chosen_nodes& only) {
-    const unsigned all = meet("synchronize");
+    const unsigned all = assemble("synchronize");
     const auto chosen = [&](std::uint32_t slot) { return !only || only->contains(nodes[slot].id); };
     std::uint64_t dropped = 0;
     mail.note_fault(attempt([&] {
@@ -89,19 +94,20 @@ class graph_part {
       nodes[slot].reweighed = std::exchange(nodes[slot].weight, weight) != weight || nodes[slot].reweighed;
     }
     if ((all & posted) != 0) apply_posts();
-    if ((all & restructured) != 0) {
-      shape.apply_changes();
-      shape.forget_removed();
-      rearrange();
-    }
-    if ((all & weighed) != 0) push_weights();
-    if (only) {
-      copies.fetch(chosen);
-    } else if constexpr (!is_hard(Mode)) {
-      copies.refresh();
-    }
-    ++epoch;
-    raise_any(mail.network, std::exchange(mail.fault, {}));
+    transfer([&] {
+      if ((all & restructured) != 0) {
+        shape.apply_changes();
+        shape.forget_removed();
+        rearrange();
+      }
+      if ((all & weighed) != 0) push_weights();
+      if (only) {
+        copies.fetch(chosen);
+      } else if constexpr (!is_hard(Mode)) {
+        copies.refresh();
+      }
+    });
+    raise_faults();
     return is_hard(Mode) ? 0 : all_reduce(mail.network, dropped, std::plus<>{});
   }
 
@@ -118,6 +124,22 @@ class graph_part {
 
  private:
   static constexpr duration longest_farewell = std::chrono::seconds{2};
+
+  unsigned assemble(const char* call) {
+    if (stepping) fail(call, " is collective, and cannot be called within a step");
+    if (guards > 0) fail(call, " is called while a guard is held: end the guard first");
+    if (deserted_) throw rank_left{};
+    require_intact();
+    const unsigned all = mail.quiesce([&] {
+      return (shape.has_changes() ? restructured : 0U) | (posts.empty() ? 0U : posted) |
+             (new_weights.empty() ? 0U : weighed) | (mail.fault.empty() ? 0U : faulted);
+    });
+    deserted_ = (all & leaving) != 0;
+    if (deserted_) throw rank_left{};
+    return all;
+  }
+
+  void raise_faults() { raise_any(mail.network, std::exchange(mail.fault, {})); }
 
   void serve(const message& head, byte_view payload) {
     if (head.about >= topic::request) return locks.serve(head, payload);
@@ -144,6 +166,7 @@ class graph_part {
 
   int exceptions_ = std::uncaught_exceptions();
   bool deserted_ = false;
+  std::string loss_;
 };
 
 }  // namespace lookback::detail

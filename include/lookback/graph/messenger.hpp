@@ -61,7 +61,7 @@ class messenger {
 
   endpoint network;
 
-  /// An error met while serving others. It is raised on all ranks at the next `synchronize`.
+  /// An error met while serving others. It is raised on all ranks by the next collective call.
   std::string fault;
 
   void note_fault(std::string text) {
@@ -97,7 +97,11 @@ class messenger {
       ++counts_.received;
       for (reader in{incoming_}; !in.done();) {
         const auto head = in.read<message>();
-        head.about == topic::gone ? abandon() : serve_(head, in.read_bytes(head.payload_bytes));
+        if (head.about == topic::gone) {
+          abandon();
+        } else {
+          serve_(head, in.read_bytes(head.payload_bytes));
+        }
       }
     }
     flush();

@@ -38,9 +38,9 @@ void announce_owners(Part& part, const std::vector<int>& owners) {
   part.mail.quiesce();
 }
 
-/// Moves nodes, with their edges, to their new owners.
+/// Sends the nodes in `leaving`, with their edges, and takes in those that others send.
 template <class Part>
-void migrate(Part& part, const std::vector<int>& owners) {
+void ship_nodes(Part& part, const std::map<int, std::vector<std::uint32_t>>& leaving) {
   struct moving_edge {
     node_id other;
     int owner;
@@ -48,16 +48,6 @@ void migrate(Part& part, const std::vector<int>& owners) {
   };
   endpoint& network = part.mail.network;
   node_table& nodes = part.nodes;
-  std::map<int, std::vector<std::uint32_t>> leaving;
-  together(network, [&] {
-    for (std::uint32_t slot = 0; slot < owners.size(); ++slot) {
-      if (owners[slot] < 0 || owners[slot] >= network.size())
-        fail("node ", nodes[slot].id, " is sent to the unknown rank ", owners[slot]);
-      if (owners[slot] != network.rank()) leaving[owners[slot]].push_back(slot);
-    }
-  });
-  announce_owners(part, owners);
-
   std::map<int, bytes> outgoing;
   together(network, [&] {
     for (const auto& [rank, slots] : leaving) {
@@ -87,8 +77,24 @@ void migrate(Part& part, const std::vector<int>& owners) {
     }
   });
   nodes.changed = true;
-  part.rearrange();
-  ++part.epoch;
+}
+
+template <class Part>
+void migrate(Part& part, const std::vector<int>& owners) {
+  endpoint& network = part.mail.network;
+  std::map<int, std::vector<std::uint32_t>> leaving;
+  together(network, [&] {
+    for (std::uint32_t slot = 0; slot < owners.size(); ++slot) {
+      if (owners[slot] < 0 || owners[slot] >= network.size())
+        fail("node ", part.nodes[slot].id, " is sent to the unknown rank ", owners[slot]);
+      if (owners[slot] != network.rank()) leaving[owners[slot]].push_back(slot);
+    }
+  });
+  part.transfer([&] {
+    announce_owners(part, owners);
+    ship_nodes(part, leaving);
+    part.rearrange();
+  });
 }
 
 }  // namespace lookback::detail
