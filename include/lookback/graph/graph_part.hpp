@@ -13,7 +13,8 @@
 
 namespace lookback::detail {
 
-/// One rank's part of a graph, and the collective step that brings all parts into agreement.
+/// One rank's part of a graph, and the collective step that brings all parts into agreement. That stays out
+/// of line, where it does not take registers from a model's loop over its nodes.
 template <class T, sync_mode Mode, class Update>
 class graph_part {
  public:
@@ -63,7 +64,7 @@ class graph_part {
 
   /// Collective: begins every collective call. Returns once all ranks are here and no request is open, and
   /// raises any fault that a rank has noted.
-  unsigned meet(const char* call) {
+  [[gnu::noinline]] unsigned meet(const char* call) {
     const unsigned all = assemble(call);
     if ((all & faulted) != 0) raise_faults();
     return all;
@@ -82,7 +83,7 @@ class graph_part {
 
   /// Collective. Refreshes all distant copies, or only some. Returns the writes to copies that all ranks
   /// dropped.
-  std::uint64_t synchronize(const chosen_nodes& only) {
+  [[gnu::noinline]] std::uint64_t synchronize(const chosen_nodes& only) {
     const unsigned all = assemble("synchronize");
     const auto chosen = [&](std::uint32_t slot) { return !only || only->contains(nodes[slot].id); };
     std::uint64_t dropped = 0;
