@@ -48,7 +48,7 @@ class kernel : public router<Model> {
   }
 
   /// Takes up to `budget` entries from the agenda, and returns how many. Calls `prepare(event)` for each
-  /// event and then, if it is live, `handle(handler, resident, id, event)`; and `cancel(anti)` for each
+  /// event and then, if it is live, `handle(handler, resident, delivery, event)`; and `cancel(anti)` for each
   /// anti-message whose event is not pending. What `prepare` does overlaps the jump to the handler, if that
   /// is mispredicted.
   template <sends_are Kept>
@@ -65,7 +65,7 @@ class kernel : public router<Model> {
         out.values.release(anti);
         continue;
       }
-      const process_id self = processes.id_of_receiver(*next);
+      const delivery to{*next, processes.id_of_receiver(*next)};
       prepare(*next);
       handler_table<Model>::dispatch(
           *next, [&]<class Process, class Value>(handler<Process, Value> chosen)
@@ -73,7 +73,7 @@ class kernel : public router<Model> {
                        auto& receiver = processes.template receiver<Process>(*next);
                        if (std::same_as<Value, waking> && stale(receiver, *next))
                          return pending.count_garbage(-1);
-                       handle(chosen, receiver, self, *next);
+                       handle(chosen, receiver, to, *next);
                      });
     }
     this->template deliver<Kept>();
@@ -85,30 +85,30 @@ class kernel : public router<Model> {
   /// Runs an event's handler and asks for the next wake-up. The sends are left in `out`.
   template <class Process, class Value>
   [[gnu::always_inline]] void invoke(handler<Process, Value> /*chosen*/, resident<Model, Process>& receiver,
-                                     process_id self, const event_type& next) {
-    const std::uint64_t hash = invoke_handler_for<Value, Model>(receiver.state, self, next, out);
+                                     const delivery& to, const event_type& next) {
+    invoke_handler_for<Value, Model>(receiver.state, to, next, out);
     if constexpr (has_wakeups<Process>) {
       const auto due = next_wakeup_of<time>(receiver.state);
       constexpr bool fired = std::same_as<Value, waking>;
       if (due && (fired || !armed_for(receiver.alarm, due))) require_later(*due, next.time);
       if (fired) receiver.alarm = {.floor = next.vlt()};
-      arm(receiver, self, next.target, due);
+      arm(receiver, to.self, next.target, due);
     }
-    counts.digest += hash;
+    counts.digest += to.identity;
     ++counts.events_committed;
   }
 
   /// Handles an event that will never be undone.
   template <class Process, class Value>
   [[gnu::always_inline]] void commit(handler<Process, Value> chosen, resident<Model, Process>& receiver,
-                                     process_id self, const event_type& next) {
+                                     const delivery& to, const event_type& next) {
     if constexpr (!small_state<Process>) receiver.snapshots.countdown = 0;
     const auto before = out.here();
     try {
-      invoke(chosen, receiver, self, next);
+      invoke(chosen, receiver, to, next);
     } catch (...) {
       out.discard_from(before);
-      hold_failure(next.key(), self);
+      hold_failure(next.key(), to.self);
     }
     if constexpr (!inline_payload<Value>) out.values.release(next);
   }

@@ -22,8 +22,8 @@ class optimistic {
   std::size_t work(std::size_t budget) {
     return rank_->template work<sends_are::logged>(
         budget, [&](const event_type& next) __attribute__((always_inline)) { past_.draft(next); },
-        [&](auto chosen, auto& receiver, process_id self, const event_type& next)
-            __attribute__((always_inline)) { handle(chosen, receiver, self, next); },
+        [&](auto chosen, auto& receiver, const delivery& to, const event_type& next)
+            __attribute__((always_inline)) { handle(chosen, receiver, to, next); },
         [&](const event_type& anti) { past_.cancel(anti); });
   }
 
@@ -43,20 +43,20 @@ class optimistic {
 
  private:
   template <class Process>
-  [[gnu::always_inline]] void handle(auto chosen, resident<Model, Process>& receiver, process_id self,
+  [[gnu::always_inline]] void handle(auto chosen, resident<Model, Process>& receiver, const delivery& to,
                                      const event_type& next) {
     if (past_.may_be_late(receiver, next)) [[unlikely]] {
-      past_.admit(receiver, self, next);
+      past_.admit(receiver, to.self, next);
       if (rank_->stale(receiver, next)) return;  // a wake-up that the rollback has moved
     }
     past_.record(receiver, next);
     effects<Model>& out = rank_->out;
     const auto before = out.here();
     try {
-      rank_->invoke(chosen, receiver, self, next);
+      rank_->invoke(chosen, receiver, to, next);
     } catch (...) {
       out.discard_from(before);
-      past_.forget_last(receiver, self);
+      past_.forget_last(receiver, to.self);
       hold(next);
     }
   }

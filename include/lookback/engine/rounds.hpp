@@ -123,12 +123,12 @@ class rounds {
   }
 
   std::size_t work_for_good(std::size_t budget) {
-    const auto handle = [&](auto chosen, auto& receiver, process_id self, const event<Model>& next)
+    const auto handle = [&](auto chosen, auto& receiver, const delivery& to, const event<Model>& next)
         __attribute__((always_inline)) {
       if (inspect) [[unlikely]] {
         inspect(next);
       }
-      rank_->commit(chosen, receiver, self, next);
+      rank_->commit(chosen, receiver, to, next);
     };
     return rank_->template work<sends_are::final>(
         budget, [](const event<Model>&) {}, handle,

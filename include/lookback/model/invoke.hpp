@@ -42,30 +42,39 @@ void invoke_start(Process& process, process_id self, std::uint64_t seed, effects
   }
 }
 
-/// Runs the handler for an event whose value is a `Value`, and returns the event's identity.
+/// An event's receiver and hashes: what any handler needs, and so can be computed before the jump to it.
+struct delivery {
+  process_id self;
+  std::uint64_t essence;
+  std::uint64_t identity = mix(essence);
+
+  [[gnu::always_inline]] delivery(const auto& next, process_id to)
+      : self{to}, essence{detail::essence(next.id, next.time, to)} {}
+};
+
+/// Runs the handler for an event whose value is a `Value`.
 template <class Value, class Model, class Process>
-[[gnu::always_inline]] inline std::uint64_t invoke_handler_for(Process& process, process_id self,
-                                                               const event<Model>& next,
-                                                               effects<Model>& out) {
+[[gnu::always_inline]] inline void invoke_handler_for(Process& process, const delivery& to,
+                                                      const event<Model>& next, effects<Model>& out) {
   using time = typename Model::time;
-  const std::uint64_t hash = essence(next.id, next.time, self);
   if constexpr (std::same_as<Value, waking>) {
-    context<Model> ctx{out, {next.key(), hash, self, self, from_bytes<time>(next.payload.data())}};
+    context<Model> ctx{out,
+                       {next.key(), to.essence, to.self, to.self, from_bytes<time>(next.payload.data())}};
     process.wake(ctx);
   } else {
     const Value& value = payloads<Model>::template get<Value>(next);
     const time lookback = declared_lookback(std::as_const(process), value, next.time);
-    context<Model> ctx{out, {next.key(), hash, self, next.sender, lookback}};
+    context<Model> ctx{out, {next.key(), to.essence, to.self, next.sender, lookback}};
     process.handle(value, ctx);
   }
-  return mix(hash);
 }
 
 /// Runs the handler for an event or a wake-up of any type.
 template <class Model, class Process>
 void invoke_handler(Process& process, process_id self, const event<Model>& next, effects<Model>& out) {
   handler_table<Model>::dispatch(next, [&]<class Receiver, class Value>(handler<Receiver, Value>) {
-    if constexpr (std::same_as<Receiver, Process>) invoke_handler_for<Value, Model>(process, self, next, out);
+    if constexpr (std::same_as<Receiver, Process>)
+      invoke_handler_for<Value, Model>(process, {next, self}, next, out);
   });
 }
 
