@@ -53,7 +53,7 @@ TEST_CASE("checkpoints and switches do not take the same work back again and aga
       keep_checkpoints(sim, lookback::checkpoint_folder{folder / "saved"}, {.wall = 300 * slow.event_cost});
     sim.run_until(2 + jobs);
     const lookback::statistics totals = sim.statistics();
-    CHECK(totals.events_committed == 2 * (jobs + 1));
+    CHECK(totals.events_committed == std::uint64_t{2} * (jobs + 1));
     CHECK(totals.events_undone > 0);
     CHECK(totals.events_undone < jobs);
   });
