@@ -55,12 +55,12 @@ class engine {
                  concat(count, " of type ", type, " under partition ", rule.shape()));
     if (started || status.injected > 0) fail("processes must be added before the first run or injection");
     if (std::exchange(added_[type], true)) fail("the processes of one type must be added in one call");
-    if (count > most_processes - processes_)
+    if (count > most_processes - rank.out.processes.size())
       fail("adding ", count, " processes passes the limit of ", most_processes);
 
     auto& group = rank.processes.template of<Process>();
     const auto size = static_cast<std::uint32_t>(count);
-    group.ids = rank.out.processes[type] = {process_id{std::exchange(processes_, processes_ + size)}, size};
+    group.ids = rank.out.processes.add(type, size);
     guarded([&] {
       together(rank.network, [&] {
         group.where = rank.sequential() ? placement{partition::block(), size, rank.network.rank(), 1}
@@ -311,7 +311,6 @@ class engine {
 
   chooser chooser_{rank.settings.lookahead > 0 ? protocol::conservative : protocol::optimistic};
   std::array<bool, Model::process_types> added_{};
-  std::uint32_t processes_ = 0;
   std::uint64_t injections_ = 0;  // a hash, to compare between ranks
   std::optional<duration> run_began_;
   std::optional<time> wary_at_;

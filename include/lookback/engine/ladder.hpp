@@ -11,6 +11,7 @@
 #include "lookback/engine/chunk_list.hpp"
 #include "lookback/engine/distribution_sort.hpp"
 #include "lookback/model/event.hpp"
+#include "lookback/support/prefetch.hpp"
 
 namespace lookback::detail {
 
@@ -63,8 +64,7 @@ class ladder {
   /// Only a run of ties gets long enough for its entries to leave the cache.
   [[gnu::always_inline]] void prefetch() const {
     if (left_in_run() > widest) [[unlikely]] {
-      __builtin_prefetch(next_[prefetch_distance].entry);
-      __builtin_prefetch(reinterpret_cast<const char*>(next_[prefetch_distance].entry + 1) - 1);
+      prefetch_ends(*next_[prefetch_distance].entry);
     }
   }
 

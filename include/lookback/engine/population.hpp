@@ -8,6 +8,7 @@
 #include "lookback/model/model.hpp"
 #include "lookback/partition/placement.hpp"
 #include "lookback/support/large_vector.hpp"
+#include "lookback/support/prefetch.hpp"
 
 namespace lookback::detail {
 
@@ -101,7 +102,7 @@ class population {
     std::size_t type = 0;
     bytes_ = 0;
     for_each_group([&](auto& all) {
-      arrays_[type++] = {reinterpret_cast<const char*>(all.residents.data()), sizeof all.residents[0], &all};
+      arrays_[type++] = {reinterpret_cast<std::uintptr_t>(all.residents.data()), sizeof all.residents[0], &all};
       bytes_ += all.residents.size() * sizeof all.residents[0];
     });
   }
@@ -112,8 +113,7 @@ class population {
 
   [[gnu::always_inline]] void prefetch(const event<Model>& queued) const {
     if constexpr (Model::process_types == 1) {
-      const auto& soon = std::get<0>(groups_).residents[queued.target];
-      prefetch_ends(reinterpret_cast<const char*>(&soon), sizeof soon);
+      prefetch_ends(std::get<0>(groups_).residents[queued.target]);
     } else {
       const auto& [first, stride, listed] = arrays_[queued.process_type];
       prefetch_ends(first + stride * queued.target, stride);
@@ -126,13 +126,8 @@ class population {
     return *std::get<const roster*>(arrays_[to.process_type]);
   }
 
-  [[gnu::always_inline]] static void prefetch_ends(const char* first, std::size_t size) {
-    __builtin_prefetch(first);
-    __builtin_prefetch(first + size - 1);
-  }
-
   typename Model::template per_process<group> groups_;
-  std::array<std::tuple<const char*, std::size_t, const roster*>, Model::process_types>
+  std::array<std::tuple<std::uintptr_t, std::size_t, const roster*>, Model::process_types>
       arrays_{};  // to spare a dispatch
   std::size_t bytes_ = 0;
 };

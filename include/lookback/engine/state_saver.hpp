@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <deque>
 #include <utility>
 #include <vector>
 
 #include "lookback/engine/history.hpp"
 #include "lookback/engine/kernel.hpp"
+#include "lookback/support/pool.hpp"
 
 namespace lookback::detail {
 
@@ -51,7 +51,7 @@ requires(!small_state<Process>) class state_saver<Model, Process> {
     ++saves_;
     link made{nullptr, false};
     if (owner.snapshots.countdown == 0) {
-      made.snapshot = ++copies_ % copies_per_sample == 1 ? copy_and_adapt(owner.state) : copy(owner.state);
+      made.snapshot = ++copies_ % copies_per_sample == 1 ? copy_and_adapt(owner.state) : snapshots_.take_copy(owner.state);
       owner.snapshots.countdown = interval_;
     }
     made.relied_on = --owner.snapshots.countdown > 0;
@@ -92,12 +92,11 @@ requires(!small_state<Process>) class state_saver<Model, Process> {
     for (lineage& retired : lineages_) rebase(retired, nullptr);
     for (auto& each : rank_->processes.template of<Process>().residents) each.snapshots = {};
     lineages_.clear();
-    spares_.clear();
-    snapshots_.clear();
+    snapshots_ = {};
   }
 
   std::size_t bytes() const {
-    return (snapshots_.size() - spares_.size()) * size_.bytes_each() + trail_events_ * sizeof(event<Model>);
+    return snapshots_.in_use() * size_.bytes_each() + trail_events_ * sizeof(event<Model>);
   }
 
  private:
@@ -132,23 +131,14 @@ requires(!small_state<Process>) class state_saver<Model, Process> {
     retired.trail.clear();
   }
 
-  // Assigning to a spare reuses the memory that it holds.
-  Process* copy(const Process& state) {
-    if (spares_.empty()) return &snapshots_.emplace_back(state);
-    Process* spare = spares_.back();
-    spares_.pop_back();
-    *spare = state;
-    return spare;
-  }
-
   void give_back(Process* snapshot) {
-    if (snapshot != nullptr) spares_.push_back(snapshot);
+    if (snapshot != nullptr) snapshots_.give_back(snapshot);
   }
 
   [[gnu::noinline]] Process* copy_and_adapt(const Process& state) {
     size_.sample(state);
     const duration began = rank_->network.now();
-    Process* made = copy(state);
+    Process* made = snapshots_.take_copy(state);
     const auto took = static_cast<double>((rank_->network.now() - began).count());
     const double by_size = static_cast<double>(size_.bytes_each()) / bytes_per_ns;
     copy_ns_ =
@@ -168,8 +158,7 @@ requires(!small_state<Process>) class state_saver<Model, Process> {
   }
 
   kernel<Model>* rank_;
-  std::deque<Process> snapshots_;
-  std::vector<Process*> spares_;
+  pool<Process> snapshots_;
   std::vector<lineage> lineages_;
   std::size_t trail_events_ = 0;
   std::vector<std::uint64_t> between_;

@@ -165,17 +165,12 @@ class simulation_image {
 
   /// Calls `use(group, index)` for a process id.
   auto with_process(std::uint64_t process, auto&& use) {
-    const auto id = static_cast<process_id>(process);
-    const auto& ranges = rank_->out.processes;
-    const auto found =
-        std::ranges::find_if(ranges, [&](const process_range& ids) { return ids.contains(id); });
-    if (found == ranges.end() || process >> 32 != 0)
+    if (process >= rank_->out.processes.size())
       fail("the checkpoint is corrupted: it names the unknown process ", process);
-    return with_type<typename Model::processes>(static_cast<std::size_t>(found - ranges.begin()),
-                                                [&]<class Process>(std::type_identity<Process>) {
-                                                  return use(rank_->processes.template of<Process>(),
-                                                             static_cast<std::uint32_t>(found->index_of(id)));
-                                                });
+    const address found = rank_->out.processes.find(static_cast<process_id>(process));
+    return with_type<typename Model::processes>(found.type, [&]<class Process>(std::type_identity<Process>) {
+      return use(rank_->processes.template of<Process>(), found.index);
+    });
   }
 
   template <class T>

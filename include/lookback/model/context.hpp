@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <boost/core/demangle.hpp>
 #include <cstdint>
 #include <type_traits>
@@ -67,7 +68,7 @@ class context {
     constexpr std::size_t type = only ? 0 : Model::template process_index<Process>;
     static_assert(type < Model::process_types,
                   "lookback: write ctx.processes<P>() with one of the simulation's process types");
-    return effects_->processes[type];
+    return effects_->processes.of_type(type);
   }
 
   /// This event's own random numbers. They do not depend on what any other event has drawn.
@@ -111,7 +112,7 @@ class context {
     static_assert(
         Model::template event_index<type> < Model::event_types,
         "lookback: a sent event's type is not listed: add it to simulation<..., one_of<Events...>>");
-    const std::size_t receiver = type_of_receiver<type>(to);
+    const detail::address receiver = address_of<type>(to, typename Model::processes{});
     if (at < detail::later_by(now(), effects_->lookahead) && to != self()) {
       detail::fail("an event is sent to process ", to, " with delay ", at - now(), ", below the lookahead ",
                    effects_->lookahead, ": lower options.lookahead");
@@ -125,38 +126,31 @@ class context {
     event.time = at;
     event.id = next_id_++;
     event.tie = tie;
-    event.target = static_cast<std::uint32_t>(effects_->processes[receiver].index_of(to));
+    event.target = receiver.index;
     event.serial = ++effects_->serial;
     event.sender = self();
-    event.process_type = static_cast<std::uint8_t>(receiver);
+    event.process_type = receiver.type;
     event.anti = false;
     if constexpr (Model::windowed) event.lookback = at;
     effects_->earliest_send = std::min(effects_->earliest_send, at);
   }
 
-  template <class Event>
-  [[gnu::always_inline]] std::size_t type_of_receiver(process_id to) const {
-    const std::size_t found = find_receiver<Event>(to, typename Model::processes{});
-    if (found == 0) refuse_receiver(*effects_, to, typeid(Event).name());
-    return Model::process_types == 1 ? 0 : found - 1;
-  }
-
-  /// One more than the index of the type, or 0. It is a sum, since a branch could not be predicted.
   template <class Event, class... Processes>
-  [[gnu::always_inline]] std::size_t find_receiver(process_id to,
-                                                   detail::mp::mp_list<Processes...> /*types*/) const {
-    return ((std::size_t{detail::handles<Processes, Event, Model> && processes<Processes>().contains(to)} *
-             (Model::template process_index<Processes> + 1)) +
-            ...);
+  [[gnu::always_inline]] detail::address address_of(process_id to,
+                                                    detail::mp::mp_list<Processes...> /*types*/) const {
+    if (!effects_->processes.contains(to)) {
+      detail::fail("an event is sent to the unknown process ", to, ": there are ",
+                   effects_->processes.size(), " processes");
+    }
+    const detail::address found = effects_->processes.find(to);
+    if constexpr (!(detail::handles<Processes, Event, Model> && ...)) {
+      static constexpr std::array handled{detail::handles<Processes, Event, Model>...};
+      if (!handled[found.type]) refuse_receiver(to, typeid(Event).name());
+    }
+    return found;
   }
 
-  [[noreturn, gnu::cold]] static void refuse_receiver(const detail::effects<Model>& effects, process_id to,
-                                                      const char* event_name) {
-    std::size_t count = 0;
-    for (const process_range& range : effects.processes) count += range.size();
-    if (static_cast<std::size_t>(to) >= count) {
-      detail::fail("an event is sent to the unknown process ", to, ": there are ", count, " processes");
-    }
+  [[noreturn, gnu::cold]] static void refuse_receiver(process_id to, const char* event_name) {
     detail::fail("an event is sent to process ", to, ", whose type has no handle() for ",
                  boost::core::demangle(event_name));
   }

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <vector>
 
+#include "lookback/model/address_book.hpp"
 #include "lookback/model/payloads.hpp"
 #include "lookback/support/ring.hpp"
 
@@ -61,7 +61,7 @@ struct effects {
   std::uint64_t serial = 0;
 
   // What a send is checked against.
-  std::array<process_range, Model::process_types> processes;
+  address_book<Model::process_types> processes;
   typename Model::time lookahead{};
 };
 

@@ -8,6 +8,7 @@
 #include "lookback/model/event.hpp"
 #include "lookback/model/model.hpp"
 #include "lookback/support/pool.hpp"
+#include "lookback/support/prefetch.hpp"
 
 namespace lookback::detail {
 
@@ -25,6 +26,7 @@ class payloads {
       if constexpr (!std::is_empty_v<type>) std::memcpy(into.payload.data(), &value, sizeof value);
     } else {
       auto& store = std::get<shelf<type>>(shelves_);
+      store.prefetch_spares();
       box<type>* made = store.boxes.take();
       store.size.sample(made->value.emplace(std::forward<Value>(value)));
       made->references = 1;
@@ -49,14 +51,11 @@ class payloads {
   }
 
   [[gnu::always_inline]] static void prefetch(const event<Model>& queued) {
-    if_boxed(queued, []<class Value>(box<Value>& shared) { __builtin_prefetch(&shared); });
+    if_boxed(queued, []<class Value>(box<Value>& shared) { prefetch_ends(shared); });
   }
 
-  /// A string or a vector begins with the address of its contents. For other values this does no harm.
   [[gnu::always_inline]] static void prefetch_contents(const event<Model>& queued) {
-    if_boxed(queued, []<class Value>(box<Value>& shared) {
-      if constexpr (!raw_copyable<Value>) __builtin_prefetch(from_bytes<const void*>(&shared));
-    });
+    if_boxed(queued, []<class Value>(box<Value>& shared) { shared.prefetch_contents(); });
   }
 
   [[gnu::always_inline]] static void retain(const event<Model>& copy) {
@@ -101,6 +100,12 @@ class payloads {
   struct box {
     std::optional<Value> value;
     std::size_t references = 0;
+
+    /// A string or a vector begins with the address of its contents, and the allocator's word stands before
+    /// those. For other values this does no harm.
+    [[gnu::always_inline]] void prefetch_contents() const {
+      if constexpr (!raw_copyable<Value>) prefetch_ends(from_bytes<std::uintptr_t>(this) - 8, 8 + 64);
+    }
   };
 
   template <class Value>
@@ -109,6 +114,14 @@ class payloads {
     footprint<Value> size;
 
     std::size_t bytes() const { return inline_payload<Value> ? 0 : boxes.in_use() * size.bytes_each(); }
+
+    /// A box has left the cache by the time that it is reused.
+    [[gnu::always_inline]] void prefetch_spares() const {
+      if (const box<Value>* later = boxes.upcoming(12)) {
+        prefetch_ends(*later);
+        boxes.upcoming(6)->prefetch_contents();
+      }
+    }
   };
 
   template <class Value>

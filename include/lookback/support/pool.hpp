@@ -1,7 +1,10 @@
 #pragma once
 
-#include <deque>
+#include <cstddef>
+#include <utility>
 #include <vector>
+
+#include "lookback/support/large_vector.hpp"
 
 namespace lookback::detail {
 
@@ -10,22 +13,38 @@ namespace lookback::detail {
 template <class T>
 class pool {
  public:
-  T* take() {
-    if (free_.empty()) [[unlikely]] {
-      return &all_.emplace_back();
-    }
+  T* take() { return free_.empty() ? make() : reuse(); }
+  T* take_copy(const T& original) { return free_.empty() ? make(original) : &(*reuse() = original); }
+  void give_back(T* object) { free_.push_back(object); }
+
+  /// The object that will probably be taken after `distance` others, or null: a hint for prefetching.
+  const T* upcoming(std::size_t distance) const {
+    return distance < free_.size() ? free_[free_.size() - 1 - distance] : nullptr;
+  }
+
+  std::size_t in_use() const { return made_ - free_.size(); }
+
+ private:
+  T* reuse() {
     T* object = free_.back();
     free_.pop_back();
     return object;
   }
 
-  void give_back(T* object) { free_.push_back(object); }
+  [[gnu::noinline]] T* make(const auto&... original) {
+    if (blocks_.empty() || blocks_.back().size() == blocks_.back().capacity()) {
+      large_vector<T> block;
+      block.reserve(made_ + 1);
+      blocks_.push_back(std::move(block));
+    }
+    T* object = &blocks_.back().emplace_back(original...);
+    ++made_;
+    return object;
+  }
 
-  std::size_t in_use() const { return all_.size() - free_.size(); }
-
- private:
-  std::deque<T> all_;
+  std::vector<large_vector<T>> blocks_;
   std::vector<T*> free_;
+  std::size_t made_ = 0;
 };
 
 }  // namespace lookback::detail
