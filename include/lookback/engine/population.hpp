@@ -102,7 +102,8 @@ class population {
     std::size_t type = 0;
     bytes_ = 0;
     for_each_group([&](auto& all) {
-      arrays_[type++] = {reinterpret_cast<std::uintptr_t>(all.residents.data()), sizeof all.residents[0], &all};
+      arrays_[type++] = {reinterpret_cast<std::uintptr_t>(all.residents.data()), sizeof all.residents[0],
+                         &all};
       bytes_ += all.residents.size() * sizeof all.residents[0];
     });
   }

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <cstring>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "lookback/engine/history.hpp"
 #include "lookback/engine/kernel.hpp"
+#include "lookback/engine/snapshot_interval.hpp"
 #include "lookback/support/pool.hpp"
 
 namespace lookback::detail {
@@ -40,19 +40,19 @@ class state_saver {
   std::size_t bytes() const { return 0; }
 };
 
-/// Copies a large state only every so many events, and rebuilds the states between by replay. The interval
-/// balances the cost of copies against that of replays (after Rönngren and Ayani, PADS 1994).
+/// Copies a large state only every so many events, and rebuilds the states between by replay.
 template <class Model, class Process>
 requires(!small_state<Process>) class state_saver<Model, Process> {
  public:
   explicit state_saver(kernel<Model>& rank) : rank_{&rank} {}
 
   void save(resident<Model, Process>& owner, history_entry<Model>& into) {
-    ++saves_;
+    interval_.count_event();
     link made{nullptr, false};
     if (owner.snapshots.countdown == 0) {
-      made.snapshot = ++copies_ % copies_per_sample == 1 ? copy_and_adapt(owner.state) : snapshots_.take_copy(owner.state);
-      owner.snapshots.countdown = interval_;
+      made.snapshot = ++copies_ % copies_per_sample == 1 ? copy_and_adapt(owner.state)
+                                                         : snapshots_.take_copy(owner.state);
+      owner.snapshots.countdown = interval_.events();
     }
     made.relied_on = --owner.snapshots.countdown > 0;
     std::memcpy(into.saved.data(), &made, sizeof made);
@@ -60,20 +60,23 @@ requires(!small_state<Process>) class state_saver<Model, Process> {
 
   void restore(resident<Model, Process>& owner, const history<Model>& log, std::uint64_t index,
                auto&& replay) {
-    ++restores_;
     owner.snapshots.countdown = 0;
     between_.clear();
     while (link_of(log[index]).snapshot == nullptr && log[index].before.last >= log.begin()) {
       between_.push_back(index = log[index].before.last);
     }
+    std::span<const event<Model>> trail;
     if (const Process* snapshot = link_of(log[index]).snapshot) {
       owner.state = *snapshot;
     } else {
       const lineage& retired = lineages_[owner.snapshots.lineage];
       owner.state = *retired.base;
-      for (const auto& since : retired.trail) replay(since);
+      trail = retired.trail;
     }
+    const duration began = rank_->network.now();
+    for (const auto& since : trail) replay(since);
     for (auto at = between_.rbegin(); at != between_.rend(); ++at) replay(log[*at].handled);
+    interval_.count_restore(trail.size() + between_.size(), rank_->network.now() - began);
   }
 
   void discard(const history_entry<Model>& entry) { give_back(link_of(entry).snapshot); }
@@ -103,8 +106,6 @@ requires(!small_state<Process>) class state_saver<Model, Process> {
   using link = snapshot_link<Process>;
 
   static constexpr std::uint64_t copies_per_sample = 32;
-  static constexpr double cheap_copy_ns = 150;  // below this, keeping a trail costs more than it saves
-  static constexpr double bytes_per_ns = 16;
 
   /// A process's last final snapshot and its final events since, for as long as later entries rely on them.
   struct lineage {
@@ -139,21 +140,10 @@ requires(!small_state<Process>) class state_saver<Model, Process> {
     size_.sample(state);
     const duration began = rank_->network.now();
     Process* made = snapshots_.take_copy(state);
-    const auto took = static_cast<double>((rank_->network.now() - began).count());
-    const double by_size = static_cast<double>(size_.bytes_each()) / bytes_per_ns;
-    copy_ns_ =
-        std::max(by_size, copies_ == 1 ? took : copy_ns_ + (std::min(took, 2 * copy_ns_) - copy_ns_) / 4);
-
+    const duration took = rank_->network.now() - began;
     const auto handled = static_cast<double>(rank_->counts.events_committed + rank_->counts.events_undone);
-    const double event_ns =
-        20 + static_cast<double>(rank_->clock.spent()[activity::handling].count()) / (handled + 1);
-    const double restore_rate = static_cast<double>(restores_ + 1) / static_cast<double>(saves_ + 10'000);
-    const double best = std::min(std::sqrt(2 * copy_ns_ / (restore_rate * event_ns)), copy_ns_ / 4);
-    interval_ = copy_ns_ < cheap_copy_ns ? 1 : static_cast<std::uint32_t>(std::clamp(best, 1.0, 4096.0));
-    if (saves_ > 1'000'000) {
-      saves_ /= 2;
-      restores_ /= 2;
-    }
+    const auto handling_ns = static_cast<double>(rank_->clock.spent()[activity::handling].count());
+    interval_.adapt(took, size_.bytes_each(), 20 + handling_ns / (handled + 1));
     return made;
   }
 
@@ -164,11 +154,8 @@ requires(!small_state<Process>) class state_saver<Model, Process> {
   std::vector<std::uint64_t> between_;
 
   footprint<Process> size_;
-  double copy_ns_ = 0;
-  std::uint32_t interval_ = 1;
-  std::uint64_t saves_ = 0;
+  snapshot_interval interval_;
   std::uint64_t copies_ = 0;
-  std::uint64_t restores_ = 0;
 };
 
 }  // namespace lookback::detail

@@ -139,8 +139,8 @@ class context {
   [[gnu::always_inline]] detail::address address_of(process_id to,
                                                     detail::mp::mp_list<Processes...> /*types*/) const {
     if (!effects_->processes.contains(to)) {
-      detail::fail("an event is sent to the unknown process ", to, ": there are ",
-                   effects_->processes.size(), " processes");
+      detail::fail("an event is sent to the unknown process ", to, ": there are ", effects_->processes.size(),
+                   " processes");
     }
     const detail::address found = effects_->processes.find(to);
     if constexpr (!(detail::handles<Processes, Event, Model> && ...)) {
