@@ -1,10 +1,11 @@
 find_package(Catch2 REQUIRED)
 find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
 
-add_executable(unit_tests support/harness.cpp)
+add_executable(unit_tests support/main.cpp)
 target_include_directories(unit_tests PRIVATE . ../benchmarks)
 target_compile_definitions(unit_tests PRIVATE LOOKBACK_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_compile_options(unit_tests PRIVATE $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)  # mostly Catch2
 target_link_libraries(unit_tests PRIVATE
   lookback::command_line lookback::simulated lookback::metis example_models Catch2::Catch2)
 
@@ -19,7 +20,7 @@ file(GLOB engine_sources CONFIGURE_DEPENDS engine/*.cpp examples/*.cpp)
 file(GLOB graph_sources CONFIGURE_DEPENDS graph/*.cpp)
 add_test_sources(engine support/random_model.cpp support/scripted.cpp ${engine_sources}
   io/checkpoints.cpp io/output.cpp io/pauses.cpp)
-add_test_sources(graph ${graph_sources} io/graph_files.cpp)
+add_test_sources(graph support/harness.cpp ${graph_sources} io/graph_files.cpp)
 
 # The fuzz target and the sound model are only compiled here.
 add_library(compiled_only OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp mistakes/model.cpp packaging/main.cpp
@@ -47,6 +48,7 @@ set(environment
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_hwloc_base_binding_policy=none
   OMPI_MCA_pml=ob1 OMPI_MCA_btl=^tcp,openib,ofi,uct OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_plm_rsh_agent=false
   OMPI_MCA_odls_base_sigkill_timeout=0 RES_OPTIONS=attempts:0
+  ASAN_OPTIONS=handle_sigill=2
   LSAN_OPTIONS=print_suppressions=0:fast_unwind_on_malloc=1:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.txt
   PYTHONDONTWRITEBYTECODE=1 LOOKBACK_BUILD=${PROJECT_BINARY_DIR} LOOKBACK_MPIEXEC=${MPIEXEC_EXECUTABLE}
   LOOKBACK_CMAKE=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER}

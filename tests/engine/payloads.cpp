@@ -66,9 +66,26 @@ struct note {};
 
 template <int Type>
 struct listener {
+  int heard = 0;
+
   template <int Heard>
-  requires(Heard != Type) void handle(const note<Heard>& /*heard*/, auto& /*ctx*/) {}
+  requires(Heard != Type) void handle(const note<Heard>& /*note*/, auto& /*ctx*/) { ++heard; }
 };
+
+TEST_CASE("types may be added in any order, with no processes, or not at all", "[engine]") {
+  on_ranks(2, [](const lookback::communicator& world) {
+    lookback::simulation<lookback::one_of<listener<0>, listener<1>, listener<2>, listener<3>>, note<0>> sim{
+        world};
+    sim.add(3, [](std::size_t) { return listener<3>{}; });
+    sim.add(0, [](std::size_t) { return listener<2>{}; });
+    sim.add(1, [](std::size_t) { return listener<0>{}; });
+    for (const std::uint32_t id : {0U, 2U, 2U}) sim.inject(lookback::process_id{id}, 1, note<0>{});
+    CHECK_ERROR(sim.inject(lookback::process_id{3}, 1, note<0>{}), "process 3, whose type has no handle()");
+    CHECK_ERROR(sim.inject(lookback::process_id{4}, 1, note<0>{}), "unknown process 4: there are 4");
+    sim.run_until(2);
+    CHECK(sim.reduce<listener<3>>(0, [](auto& each) { return each.heard * each.heard; }) == 5);
+  });
+}
 
 template <int... Type>
 using chorus = lookback::detail::model<lookback::one_of<listener<Type>...>, lookback::one_of<note<Type>...>,

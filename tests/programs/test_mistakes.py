@@ -8,15 +8,18 @@ MODEL = SOURCE / "tests/mistakes/model.cpp"
 
 
 class Mistakes(Case):
-    def errors(self, mistake):
+    def compile(self, *arguments):
         includes = [f"-I{folder}" for folder in os.environ["LOOKBACK_INCLUDES"].split(":") if folder]
-        done = run([os.environ["CXX"], "-std=c++20", "-fsyntax-only", "-DOMPI_SKIP_MPICXX", f"-DMISTAKE={mistake}", *includes, MODEL])
+        done = run([os.environ["CXX"], "-std=c++20", "-DOMPI_SKIP_MPICXX", *includes, *arguments])
         return [line for line in done.stderr.splitlines() if "error: " in line]
 
-    def test_the_sound_model_compiles(self):
-        self.assertEqual(self.errors(0), [])
+    def errors(self, mistake):
+        return self.compile("-fsyntax-only", "-include", self.folder / "all.hpp", f"-DMISTAKE={mistake}", MODEL)
 
-    def test_each_mistake_has_its_message(self):
+    def test_the_sound_model_compiles_and_each_mistake_has_its_message(self):
+        (self.folder / "all.hpp").write_text("#include <lookback/lookback.hpp>\n")
+        self.assertEqual(self.compile("-x", "c++-header", self.folder / "all.hpp", "-o", self.folder / "all.hpp.gch"), [])
+        self.assertEqual(self.errors(0), [])
         expected = re.findall(r"MISTAKE == (\d+) +// (.*)", MODEL.read_text())
         self.assertEqual(len(expected), 9)
         for mistake, message in expected:

@@ -185,12 +185,11 @@ class graph {
   template <class Result, class Value, class Combine = std::plus<>>
   Result reduce(Result initial, Value&& value_of, Combine combine = {}) {
     part_.meet("reduce");
-    std::vector<Result> own;  // empty, or the one value so far
+    std::optional<Result> own;
     const auto add = [&]<class Term>(Term&& term) {
       detail::require_room_for<Term, Result>();
       Result more(std::forward<Term>(term));
-      if (own.empty()) return own.push_back(std::move(more));
-      own[0] = combine(std::move(own[0]), std::move(more));
+      own = own ? Result(combine(std::move(*own), std::move(more))) : std::move(more);
     };
     consult_model("reduce", [&] {
       for (std::uint32_t slot = 0; slot < part_.nodes.size(); ++slot) {
@@ -202,18 +201,15 @@ class graph {
         }
       }
     });
-    const auto encode = [&] { return own.empty() ? detail::bytes{} : detail::to_bytes<Result>(own[0]); };
-    const detail::bytes all = detail::all_reduce_or_raise<Result>(network(), encode, combine);
-    return all.empty() ? initial : combine(std::move(initial), detail::reader{all}.read<Result>());
+    std::optional<Result> all = detail::all_reduce_or_raise(network(), own ? &*own : nullptr, combine);
+    return all ? combine(std::move(initial), std::move(*all)) : initial;
   }
 
   /// Collective: combines one value from each rank, such as its count of births in a step.
   template <class Value, class Combine = std::plus<>>
   Value reduce_ranks(Value own, Combine combine = {}) {
     part_.meet("reduce_ranks");
-    const detail::bytes all = detail::all_reduce_or_raise<Value>(
-        network(), [&] { return detail::to_bytes(own); }, combine);
-    return detail::reader{all}.read<Value>();
+    return *detail::all_reduce_or_raise(network(), &own, combine);
   }
 
   /// Collective: synchronizes, and moves every node to the rank that the partition gives for its id.

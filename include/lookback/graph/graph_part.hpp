@@ -37,7 +37,7 @@ class graph_part {
   /// Goes on serving until all ranks are done, and tells those that are not. A rank that an exception is
   /// unwinding does not wait long: the others may be waiting for it somewhere else.
   ~graph_part() {
-    if (deserted_ || !mail.network.alive()) return;
+    if (mail.deserted() || !mail.network.alive()) return;
     const bool unwinding = std::uncaught_exceptions() > exceptions_;
     const duration deadline = mail.network.now() + longest_farewell;
     attempt([&] {
@@ -129,14 +129,14 @@ class graph_part {
   unsigned assemble(const char* call) {
     if (stepping) fail(call, " is collective, and cannot be called within a step");
     if (guards > 0) fail(call, " is called while a guard is held: end the guard first");
-    if (deserted_) throw rank_left{};
+    mail.require_company();
     require_intact();
     const unsigned all = mail.quiesce([&] {
       return (shape.has_changes() ? restructured : 0U) | (posts.empty() ? 0U : posted) |
              (new_weights.empty() ? 0U : weighed) | (mail.fault.empty() ? 0U : faulted);
     });
-    deserted_ = (all & leaving) != 0;
-    if (deserted_) throw rank_left{};
+    if ((all & leaving) != 0) mail.note_desertion();
+    mail.require_company();
     return all;
   }
 
@@ -166,7 +166,6 @@ class graph_part {
   }
 
   int exceptions_ = std::uncaught_exceptions();
-  bool deserted_ = false;
   std::string loss_;
 };
 

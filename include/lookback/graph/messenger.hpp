@@ -153,6 +153,14 @@ class messenger {
     quiesce([] { return 0U; });
   }
 
+  /// Once any rank has left, nothing may wait for the others.
+  void note_desertion() { deserted_ = true; }
+  bool deserted() const { return deserted_; }
+
+  void require_company() const {
+    if (deserted_) throw rank_left{};
+  }
+
   /// Leaves in the midst of anything. It throws `rank_left`, as the others will when they next wait.
   [[noreturn]] void walk_out() {
     for (int other = 0; other < network.size(); ++other) {
@@ -167,11 +175,8 @@ class messenger {
   static constexpr std::size_t items_per_wave = 4096;
 
   void abandon() {
-    if (!std::exchange(abandoned_, true)) network.abandon();
-  }
-
-  void require_company() const {
-    if (abandoned_) throw rank_left{};
+    note_desertion();
+    network.abandon();
   }
 
   void serve_or_idle() {
@@ -191,7 +196,7 @@ class messenger {
   bytes incoming_;
   wave counts_;
   wave last_wave_;
-  bool abandoned_ = false;
+  bool deserted_ = false;
 };
 
 }  // namespace lookback::detail

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -83,12 +84,12 @@ std::string attempt(auto&& work) {
 /// Runs local work. If it throws on any rank, every rank throws the lowest such rank's message.
 void together(endpoint& network, auto&& work) { raise_any(network, attempt(work)); }
 
-/// An `all_reduce` through a model's code: if that throws on any rank, every rank throws. Values of type `T`
-/// come from `own()` and are returned as bytes, which are empty where there is no value.
+/// An `all_reduce` through a model's code: if that throws on any rank, every rank throws. A rank's value may
+/// be null, and the result is empty if all are.
 template <class T>
-bytes all_reduce_or_raise(endpoint& network, auto&& own, auto&& combine) {
+std::optional<T> all_reduce_or_raise(endpoint& network, const T* own, auto&& combine) {
   bytes all;
-  std::string fault = attempt([&] { all = own(); });
+  std::string fault = attempt([&] { all = own == nullptr ? bytes{} : to_bytes(*own); });
   all = all_reduce(network, std::move(all), [&](bytes low, bytes high) {
     if (low.empty()) return high;
     if (!high.empty() && fault.empty())
@@ -96,7 +97,8 @@ bytes all_reduce_or_raise(endpoint& network, auto&& own, auto&& combine) {
     return low;
   });
   raise_any(network, fault);
-  return all;
+  if (all.empty()) return std::nullopt;
+  return reader{all}.read<T>();
 }
 
 /// Runs work on rank 0 only. If it throws, every rank does.

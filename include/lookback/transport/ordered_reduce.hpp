@@ -38,10 +38,8 @@ class reduction_tree {
       for (subtree& each : high) push(std::move(each), combine);
       return std::move(subtrees_);
     };
-    const bytes all = all_reduce_or_raise<std::vector<subtree>>(
-        network, [&] { return to_bytes(subtrees_); }, join);
-    for (subtree& each : reader{all}.read<std::vector<subtree>>())
-      total = combine(std::move(total), std::move(each.value));
+    std::vector<subtree> all = *all_reduce_or_raise(network, &subtrees_, join);
+    for (subtree& each : all) total = combine(std::move(total), std::move(each.value));
     return total;
   }
 
