@@ -23,7 +23,7 @@ int main(int argc, char** argv) {
   lookback::simulation_program<circuit::ticks> program{
       "A gate-level simulator for BLIF netlists.", lookback::forever<circuit::ticks>, {"graph"}};
   std::string file;
-  std::string vcd;
+  std::filesystem::path vcd;
   std::vector<std::string> settings;
   circuit::experiment setup;
   program.option("netlist", file, "The BLIF file")->required()->check(CLI::ExistingFile);

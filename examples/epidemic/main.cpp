@@ -46,13 +46,13 @@ void populate(auto& people, const scenario& given) {
                              " to infect"};
 }
 
-void write_curve(const std::string& path, const std::vector<epidemic::census>& curve) {
+void write_curve(const std::filesystem::path& path, const std::vector<epidemic::census>& curve) {
   std::string text = "step,susceptible,infected,recovered,new_infections\n";
   for (std::size_t step = 0; const epidemic::census& each : curve) {
     lookback::append_csv_row(text, step++, each.susceptible, each.infected, each.recovered,
                              each.new_infections);
   }
-  if (!(std::ofstream{path} << text << std::flush)) throw std::runtime_error{"cannot write " + path};
+  if (!(std::ofstream{path} << text << std::flush)) throw std::runtime_error{"cannot write " + path.string()};
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ int main(int argc, char** argv) {
   lookback::sync_mode mode{};
   std::uint32_t steps = 100;
   std::uint64_t seed = 1;
-  std::string csv;
+  std::filesystem::path csv;
   program.option("--graph", given.file, "A METIS file (.graph, .metis) or a list of edges")
       ->check(CLI::ExistingFile);
   program.choice(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -28,7 +29,7 @@ class process_checker {
   void inspect(const Process& state, process_id self, const event<Model>& next) {
     self_ = self;
     const bytes image = image_of(state);
-    step current{next, declared_vlt(state, next), state, run(state, next)};
+    step current{next, declared_vlt(state, next), std::make_unique<Process>(state), run(state, next)};
     if (!current.result.thrown.empty()) return;  // the run itself will raise it
     if (image_of(state) != image) {
       blame(current,
@@ -53,7 +54,7 @@ class process_checker {
   struct step {
     event<Model> handled;
     time vlt;
-    Process before;
+    std::unique_ptr<Process> before;
     outcome<Model, Process> result;
   };
 
@@ -73,11 +74,11 @@ class process_checker {
   }
 
   void check_replay(const step& previous, const step& current) {
-    if (!(run(previous.before, previous.handled) == previous.result)) {
+    if (!(run(*previous.before, previous.handled) == previous.result)) {
       blame(previous, concat("gives another result when it is replayed just before ", describe(current),
                              ": it reads state outside the process (a global, a static, a shared pointer)"));
     }
-    if (declared_vlt(current.before, previous.handled) != previous.vlt) {
+    if (declared_vlt(*current.before, previous.handled) != previous.vlt) {
       blame(previous, concat("has another window by ", describe(current),
                              ": window() must depend only on the event and on constants"));
     }
@@ -85,9 +86,9 @@ class process_checker {
 
   void check_serialization(const step& current) {
     if constexpr (has_serialize<Process>) {
-      Process restored = as_made_[current.handled.target];
-      load(restored, image_of(current.before));
-      if (!same_value(restored, current.before) || !(run(restored, current.handled) == current.result)) {
+      const auto restored = std::make_unique<Process>(as_made_[current.handled.target]);
+      load(*restored, image_of(*current.before));
+      if (!same_value(*restored, *current.before) || !(run(*restored, current.handled) == current.result)) {
         blame(current, concat("finds another state after a checkpoint: the serialize of ",
                               type_name<Process>(), " omits a member"));
       }
@@ -99,7 +100,7 @@ class process_checker {
         load(arrived, image_of(value));
         event<Model> copy = current.handled;
         rank_->out.values.put(copy, arrived);
-        const bool same = same_value(arrived, value) && run(current.before, copy) == current.result;
+        const bool same = same_value(arrived, value) && run(*current.before, copy) == current.result;
         rank_->out.values.release(copy);
         if (!same)
           blame(current, concat("differs after a trip between ranks: the serialize of ", type_name<Value>(),
@@ -129,29 +130,29 @@ class process_checker {
 
   bool overtakes(const trail& recent, const step& current, std::size_t distance) {
     auto past = recent.steps.end() - static_cast<std::ptrdiff_t>(distance);
-    Process state = past->before;
+    auto state = std::make_unique<Process>(*past->before);
     const auto repeats = [&](const step& original) {
       if constexpr (has_wakeups<Process>) {
-        const std::optional<wakeup<time>> due = state.next_wakeup();
+        const std::optional<wakeup<time>> due = state->next_wakeup();
         if (original.handled.event_type == Model::wakeup_type && !(due && due->time == original.handled.time))
           return false;
       }
-      auto again = run(state, original.handled);
-      state = again.after;
+      auto again = run(*state, original.handled);
+      state = std::move(again.after);
       return again.same_effects(original.result);
     };
     return repeats(current) && std::all_of(past, recent.steps.end(), repeats) &&
-           same_value(state, current.result.after);
+           same_value(*state, *current.result.after);
   }
 
   void remember(trail& recent, step current) {
-    size_.sample(current.before);
+    size_.sample(*current.before);
     const time now = current.handled.time;
     recent.widest =
         std::max(recent.widest, current.vlt == long_ago<time> ? forever<time> : now - current.vlt);
     payloads<Model>::retain(current.handled);
     recent.steps.push_back(std::move(current));
-    const std::size_t each = sizeof(step) + 2 * size_.heap();
+    const std::size_t each = sizeof(step) + 2 * size_.bytes_each();
     const std::size_t processes = rank_->processes.template of<Process>().residents.size();
     const std::size_t kept = std::clamp<std::size_t>(memory_for_steps / processes / each, 2, most_steps);
     // A few more are kept than any window has needed, since the next may be wider.

@@ -123,5 +123,22 @@ TEST_CASE("sound models pass the check mode, with their usual result", "[check]"
   }
 }
 
+struct hoarder {
+  std::array<std::uint64_t, 1 << 19> table{};
+
+  void handle(int place, auto& /*ctx*/) { ++table[static_cast<std::size_t>(place)]; }
+  bool operator==(const hoarder&) const = default;
+};
+
+TEST_CASE("a state may be larger than the stack", "[check]") {
+  on_ranks(1, [](const lookback::communicator& world) {
+    lookback::simulation<hoarder, int> sim{world};
+    const auto only = sim.add(1, [](std::size_t) { return hoarder{}; })[0];
+    for (const int time : {1, 2}) sim.inject(only, time, 7);
+    lookback::check(sim, 3);
+    CHECK(sim.reduce(std::uint64_t{}, [](const hoarder& each) { return each.table[7]; }) == 2);
+  });
+}
+
 }  // namespace
 }  // namespace test::faulty

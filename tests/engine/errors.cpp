@@ -117,8 +117,25 @@ TEST_CASE("bad settings are refused on every rank", "[ranks]") {
     CHECK_ERROR(make(world, 3, lines).run_until(own), "ranks disagree on the run: rank 0 has 'end 0,");
     CHECK_ERROR(make(world, 3, lines, {.partition = lookback::partition::table({world.rank(), 0, 0})}),
                 "ranks disagree on the partition");
+    const auto fickle = lookback::partition::from(
+        [calls = std::make_shared<int>()](std::uint64_t) { return (*calls)++ % 2; });
+    CHECK_ERROR(make(world, 3, lines, {.partition = fickle}), "make it a pure function");
     sim.inject(id(0), 6 + own, signal{});
     CHECK_ERROR(sim.run_until(10), "ranks disagree on the run");
+  });
+}
+
+TEST_CASE("processes that could not all be made are not there", "[ranks]") {
+  const script lines;
+  on_every_world([&](const communicator& world) {
+    simulation sim{world};
+    const auto all_but_the_last = [&](std::size_t index) {
+      if (index == 9) lookback::detail::fail("no such actor");
+      return actor{.lines = &lines, .count = 1};
+    };
+    CHECK_ERROR(sim.add(10, all_but_the_last), "no such actor");
+    CHECK(total_count(sim) == 0);
+    CHECK_ERROR(sim.run_until(1), "the simulation has failed");
   });
 }
 

@@ -3,9 +3,8 @@
 #include "support/graphs.hpp"
 
 namespace test::graphs {
-namespace {
 
-/// A value that cannot travel while it is negative.
+/// A value that cannot travel while it is negative, nor be merged if it is 13.
 struct fragile {
   int value = 1;
   std::string text{};
@@ -17,8 +16,30 @@ struct fragile {
   }
 };
 
+}  // namespace test::graphs
+
+template <>
+struct lookback::data_update<test::graphs::fragile> {
+  static void apply(test::graphs::fragile& held, test::graphs::fragile&& incoming) {
+    if (incoming.value == 13) detail::fail("an unlucky value");
+    held = std::move(incoming);
+  }
+};
+
+namespace test::graphs {
+namespace {
+
+struct increment {
+  bool fails;
+
+  void operator()(fragile& target) const {
+    ++target.value;
+    if (fails) lookback::detail::fail("a bad update");
+  }
+};
+
 template <sync_mode Mode>
-using fragiles = lookback::graph<fragile, Mode>;
+using fragiles = lookback::graph<fragile, Mode, increment>;
 
 void build_ring(auto& graph) {
   build_grid(graph, {.width = 4 * static_cast<std::uint32_t>(graph.ranks()), .height = 1},
@@ -42,6 +63,53 @@ TEST_CASE("a graph that has failed to move its values refuses to go on or be sav
     CHECK_ERROR(graph.visit([](node) {}), refusal);
     CHECK_ERROR(graph.reduce(0, &fragile::value), refusal);
     CHECK_ERROR(save_checkpoint(graph, lookback::checkpoint_folder{folder / "saved"}), refusal);
+  });
+}
+
+TEST_CASE("a graph that has failed to publish a write refuses to go on", "[ranks]") {
+  on_every_world([](const communicator& world) {
+    fragiles<sync_mode::global_ghost> graph{world};
+    build_ring(graph);
+    if (world.rank() == 0) acquire_guard(graph, graph.at(node_id{1}))->value = 13;
+    CHECK_ERROR(graph.synchronize(), "an unlucky value");
+    CHECK_ERROR(graph.visit([](node) {}), "values were lost: an unlucky value");
+  });
+}
+
+TEST_CASE("an update that throws holds up no other", "[ranks]") {
+  on_every_world([](const communicator& world) {
+    fragiles<sync_mode::ghost> graph{world};
+    build_ring(graph);
+    graph.visit([&](node each) { graph.post(each, {graph.id(each) == node_id{0}}); });
+    CHECK_ERROR(graph.synchronize(), "a bad update");
+    graph.visit([&](node each) {
+      for (const node other : graph.successors(each)) CHECK(read_guard(graph, other)->value == 2);
+    });
+  });
+}
+
+TEST_CASE("what the function given to distribute changes is kept", "[ranks]") {
+  in_modes<sync_mode::global_ghost, sync_mode::hard_sync>([]<sync_mode Mode>(const communicator& world) {
+    const auto change_and_move = [&](bool at_once) {
+      numbers<Mode> graph{world};
+      build_grid(graph, {.width = 20, .height = 1}, [](std::uint64_t) { return std::int64_t{}; });
+      const auto index = [&](node each) { return static_cast<int>(graph.id(each)); };
+      const auto change = [&](node each) {
+        *acquire_guard(graph, each) = index(each);
+        graph.set_weight(each, static_cast<float>(index(each)));
+        graph.queue_link(each, static_cast<node_id>((index(each) + 7) % 20));
+        if (index(each) == 3) graph.add(node_id{99}, 99);
+      };
+      if (!at_once) graph.visit(change);
+      graph.distribute([&](node each) {
+        if (at_once) change(each);
+        return index(each) % world.size();
+      });
+      graph.visit(
+          [&](node each) { CHECK((index(each) == 99 || index(each) % world.size() == world.rank())); });
+      return fingerprint(graph);
+    };
+    CHECK(change_and_move(true) == change_and_move(false));
   });
 }
 

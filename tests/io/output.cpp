@@ -67,6 +67,21 @@ TEST_CASE("a sink that fails ends the run on every rank", "[ranks]") {
   });
 }
 
+TEST_CASE("a formatter that throws leaves exactly the earlier records", "[ranks]") {
+  const scratch_folder folder;
+  const script lines = gossip();
+  on_every_world([&](const communicator& world) {
+    auto sim = make(world, 30, lines);
+    write_text(sim, folder / "out.txt", "", [count = 0](const std::string&, std::string& text) mutable {
+      text += 'x';
+      if (++count > 100) lookback::detail::fail("enough");
+    });
+    CHECK_ERROR(sim.run_until(30), "enough");
+    CHECK(contents_of(folder / "out.txt") == std::string(100, 'x'));
+    total_count(sim);  // no rank starts the next world's file while another still reads
+  });
+}
+
 TEST_CASE("text in a CSV row stays text", "[io]") {
   std::string row;
   lookback::append_csv_row(row, "plain", "a,b", "say \"x\"", "two\nlines", "=1+1", -0.1, id(7), 'c', true);

@@ -25,10 +25,20 @@ class Phold(Case):
             self.assertEqual(summary.count(label), 1)
         self.assertEqual(self.succeed(command(2, PHOLD, "--help")).count("--start-events"), 1)
 
+    def test_a_number_counts_by_its_value(self):
+        saved = self.report(0, PHOLD, "--lps 010 --start-events 1e2 --end 010 --checkpoint saved")
+        self.assertEqual(saved["digest"], self.report(0, PHOLD, "--lps 10 --start-events 100 --end 10")["digest"])
+        flags = "--lps 0xA --start-events 100 --end 10 --resume saved"
+        self.assertEqual(self.report(0, PHOLD, flags + " --remote .250")["digest"], saved["digest"])
+        self.refuse(0, PHOLD, flags + " --remote 0.2500001", "another model or seed")
+
     def test_bad_input(self):
         for flags, reason in (("--nonsense", "--nonsense"), ("--lps -1", "-1 is not between"), ("--remote nan", "nan is not a number"),
                               ("--window -1", "the window -1"), ("--end -1", "the end -1"), ("--protocol fast", "fast not in"),
                               ("--memory-limit 1KiB", "memory limit is 1024 bytes"), ("--resume nowhere", "no checkpoint in nowhere"),
+                              ("--checkpoint ''", "the path is empty"), ("--resume ''", "the path is empty"),
+                              ("--lps 1.5", "1.5 is not a whole number"), ("--end 1e999", "1e999 is not between"),
+                              ("--memory-limit 010KiB", "memory limit is 10240 bytes"),
                               ("--checkpoint-every 5", "needs --checkpoint"), ("--trace no/t.json", "cannot write the trace")):
             self.refuse(0, PHOLD, flags, reason)
         self.refuse(3, PHOLD, "--memory-limit 1KiB", "memory limit is 1024 bytes")

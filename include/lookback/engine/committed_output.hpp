@@ -72,7 +72,7 @@ class committed_output {
     if (!std::is_sorted(ready_.begin(), ready_.end(), earlier))
       std::stable_sort(ready_.begin(), ready_.end(), earlier);
     together(network, [&] { write(output_scope::per_rank); });
-    if (std::ranges::none_of(sinks, [](auto& each) { return each->scope() == output_scope::merged; })) return;
+    if (!any_sink(output_scope::merged)) return;
     gather(network);
     together(network, [&] { write(output_scope::merged); });
   }
@@ -84,12 +84,23 @@ class committed_output {
     return std::tie(left.key, left.process) < std::tie(right.key, right.process);
   };
 
+  /// If a sink throws, all keep the records before that one, however they were batched.
   void write(output_scope scope) {
-    for (auto& each : sinks) {
-      if (each->scope() != scope) continue;
-      for (const emitted<Model>& final : ready_) each->write(final.record);
-      each->flush();
-    }
+    const auto for_each_sink = [&](auto&& use) {
+      for (auto& each : sinks) {
+        if (each->scope() == scope) use(*each);
+      }
+    };
+    if (!any_sink(scope)) return;
+    const std::string fault = attempt([&] {
+      for (const emitted<Model>& final : ready_) for_each_sink([&](auto& each) { each.write(final.record); });
+    });
+    for_each_sink([](auto& each) { each.flush(); });
+    if (!fault.empty()) throw error{fault};
+  }
+
+  bool any_sink(output_scope scope) const {
+    return std::ranges::any_of(sinks, [&](auto& each) { return each->scope() == scope; });
   }
 
   /// Merges every rank's sorted records on rank 0.

@@ -60,21 +60,22 @@ class engine {
 
     auto& group = rank.processes.template of<Process>();
     const auto size = static_cast<std::uint32_t>(count);
-    group.ids = rank.out.processes.add(type, size);
     guarded([&] {
+      placement where;
+      large_vector<resident<Model, Process>> made;
       together(rank.network, [&] {
-        group.where = rank.sequential() ? placement{partition::block(), size, rank.network.rank(), 1}
-                                        : placement{rule, size, rank.network.rank(), rank.network.size()};
-        if (std::uint64_t{group.where.size()} * sizeof(resident<Model, Process>) > machine_memory_) {
-          fail("the ", group.where.size(), " processes of rank ", rank.network.rank(),
+        where = rank.sequential() ? placement{partition::block(), size, rank.network.rank(), 1}
+                                  : placement{rule, size, rank.network.rank(), rank.network.size()};
+        if (std::uint64_t{where.size()} * sizeof(resident<Model, Process>) > machine_memory_) {
+          fail("the ", where.size(), " processes of rank ", rank.network.rank(),
                " do not fit in its memory: use more nodes");
         }
-        group.residents.reserve(group.where.size());
-        for (std::uint32_t slot = 0; slot < group.where.size(); ++slot) {
-          group.residents.push_back({make(std::size_t{group.where.item(slot)})});
-        }
+        made.reserve(where.size());
+        for (std::uint32_t slot = 0; slot < where.size(); ++slot)
+          made.emplace_back(make, std::size_t{where.item(slot)});
       });
-      require_one_owner(group.where, count);
+      require_one_owner(where, count);
+      group = {{rank.out.processes.add(type, size), std::move(where)}, std::move(made)};
     });
     rank.processes.index();
     return group.ids;
@@ -170,12 +171,19 @@ class engine {
     return least_of_all(rank.network, std::min(given.memory_limit.value_or(share / 2), greatest));
   }
 
-  /// Catches a partition function that is not the same on all ranks.
+  /// Catches a partition function that is not the same on all ranks, or in all calls.
   void require_one_owner(const placement& where, std::uint64_t count) {
     if (!where.is_custom()) return;
     std::uint64_t view = 0;
-    for (std::uint32_t item = 0; item < count; ++item)
-      view = mix(view, static_cast<std::uint64_t>(where.owner(item)));
+    together(rank.network, [&] {
+      for (std::uint32_t item = 0; item < count; ++item) {
+        const int owner = where.owner(item);
+        if ((owner == rank.network.rank()) != (where.slot(item) != placement::elsewhere))
+          fail("the partition gives item ", item,
+               " another rank when it is asked again: make it a pure function");
+        view = mix(view, static_cast<std::uint64_t>(owner));
+      }
+    });
     require_same(rank.network, "the partition", concat("hash ", view));
   }
 

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <concepts>
-#include <optional>
+#include <memory>
 #include <string>
-#include <utility>
 
 #include "lookback/model/invoke.hpp"
 #include "lookback/support/stored_value.hpp"
@@ -25,10 +24,10 @@ bool same_value(const T& left, const T& right) {
 /// Everything that comes of handling an event on a copy of a state. Nothing is sent or emitted.
 template <class Model, class Process>
 struct outcome {
-  outcome(Process before, process_id self, const event<Model>& next, effects<Model>& out)
-      : after{std::move(before)} {
+  outcome(const Process& before, process_id self, const event<Model>& next, effects<Model>& out)
+      : after{std::make_unique<Process>(before)} {
     const auto start = out.here();
-    thrown = attempt([&] { invoke_handler<Model>(after, self, next, out); });
+    thrown = attempt([&] { invoke_handler<Model>(*after, self, next, out); });
     writer log{effects_image};
     for (auto index = start.send; index != out.sends.end(); ++index) {
       const event<Model>& sent = out.sends[index];
@@ -48,10 +47,10 @@ struct outcome {
     return thrown == other.thrown && effects_image == other.effects_image;
   }
   bool operator==(const outcome& other) const {
-    return same_effects(other) && same_value(after, other.after);
+    return same_effects(other) && same_value(*after, *other.after);
   }
 
-  Process after;
+  std::unique_ptr<Process> after;  // a state may be too large for the stack
   std::string thrown;
   bytes effects_image;
 };

@@ -42,6 +42,9 @@ struct snapshot_marks {
 /// A process and what the engine keeps beside it.
 template <class Model, class Process>
 struct resident {
+  /// The state is made in place, since it may be too large for the stack.
+  resident(auto& make, std::size_t index) : state(make(index)) {}
+
   Process state;
   marks<typename Model::time, Model::windowed> past{};
   [[no_unique_address]] only_if<has_wakeups<Process>, detail::alarm<typename Model::time>, 1> alarm{};

@@ -47,7 +47,7 @@ struct statistics : event_counts {
   std::uint64_t rounds = 0;  ///< GVT computations
   std::uint64_t protocol_switches = 0;
   double run_seconds = 0;                       ///< without set-up; simulated on a simulated network
-  std::vector<rollback_cause> rollback_causes;  ///< the five worst, worst first
+  std::vector<rollback_cause> rollback_causes;  ///< the five worst since any resume, worst first
 };
 
 namespace detail {

@@ -39,6 +39,8 @@ class graph {
                     (detail::transferable<T> || detail::owning_pointer<T>),
                 "lookback: a node's value needs a default constructor and, unless it is trivially copyable, "
                 "serialize(archive, version)");
+  static_assert(sizeof(T) <= detail::largest_value && sizeof(Update) <= detail::largest_value,
+                "lookback: a node's value or an update exceeds 256 KiB: keep its bulk in a std::vector");
   static_assert(detail::transferable<Update> && std::invocable<const Update&, T&>,
                 "lookback: an update needs void operator()(T&) const and, unless it is trivially copyable, "
                 "serialize(archive, version)");
@@ -224,8 +226,16 @@ class graph {
   /// Collective: synchronizes, and moves each local node to `rank_of(node)`.
   void distribute(std::invocable<node> auto&& rank_of) {
     synchronize();
+    std::vector<std::pair<node_id, int>> wishes;
+    consult_model("distribute",
+                  [&] { visit([&](node each) { wishes.emplace_back(id(each), rank_of(each)); }); });
+    synchronize();  // `rank_of` may have changed anything; a node that it has added stays here
     std::vector<int> owners;
-    consult_model("distribute", [&] { visit([&](node each) { owners.push_back(rank_of(each)); }); });
+    auto wish = wishes.begin();
+    visit([&](node each) {
+      while (wish != wishes.end() && wish->first < id(each)) ++wish;
+      owners.push_back(wish != wishes.end() && wish->first == id(each) ? wish->second : rank());
+    });
     detail::migrate(part_, owners);
   }
 

@@ -87,10 +87,10 @@ class graph_part {
     const unsigned all = assemble("synchronize");
     const auto chosen = [&](std::uint32_t slot) { return !only || only->contains(nodes[slot].id); };
     std::uint64_t dropped = 0;
-    mail.note_fault(attempt([&] {
+    const std::string unmerged = attempt([&] {
       dropped = values.drop_writes(chosen);
       values.publish();
-    }));
+    });
     for (const auto& [slot, weight] : std::exchange(new_weights, {})) {
       nodes[slot].reweighed = std::exchange(nodes[slot].weight, weight) != weight || nodes[slot].reweighed;
     }
@@ -108,8 +108,16 @@ class graph_part {
         copies.refresh();
       }
     });
+    if constexpr (!is_hard(Mode)) {
+      const auto [all_dropped, failures] =
+          all_reduce(mail.network, outcome{dropped, unmerged.empty() ? 0U : 1U}, [](outcome a, outcome b) {
+            return outcome{a.dropped + b.dropped, a.failures + b.failures};
+          });
+      if (failures > 0) transfer([&] { raise_any(mail.network, unmerged); });
+      dropped = all_dropped;
+    }
     raise_faults();
-    return is_hard(Mode) ? 0 : all_reduce(mail.network, dropped, std::plus<>{});
+    return dropped;
   }
 
   /// Collective: makes the storage flat again after the structure has changed, and fills the new copies.
@@ -125,6 +133,11 @@ class graph_part {
 
  private:
   static constexpr duration longest_farewell = std::chrono::seconds{2};
+
+  struct outcome {
+    std::uint64_t dropped;
+    std::uint64_t failures;
+  };
 
   unsigned assemble(const char* call) {
     if (stepping) fail(call, " is collective, and cannot be called within a step");
@@ -150,8 +163,8 @@ class graph_part {
 
   void apply_posts() {
     posts.deliver([&](std::uint32_t slot, const Update& update) {
-      update(values[slot]);
       values.mark_changed(slot);
+      update(values[slot]);
     });
   }
 

@@ -31,7 +31,7 @@ class post_office {
     waiting_.push_back({to, sequence, node_id{sender_hash}, std::move(update)});
   }
 
-  /// Collective: calls `apply(slot, update)` for every update to a local node.
+  /// Collective: calls `apply(slot, update)` for every update to a local node, even if some throw.
   void deliver(auto&& apply) {
     bytes payload;
     mail_->run_all(waiting_, [&](const posted<node_id>& next) {
@@ -46,8 +46,8 @@ class post_office {
                            std::tie(right.to, right.sender, right.sequence);
         return order != 0 ? order < 0 : bytes_to_order(left.update) < bytes_to_order(right.update);
       });
-      for (const auto& each : arrived_) apply(each.to, each.update);
     }));
+    for (const auto& each : arrived_) mail_->note_fault(attempt([&] { apply(each.to, each.update); }));
     arrived_.clear();
   }
 

@@ -33,7 +33,8 @@ class engine_program : public program {
          flag("--ignore-windows", options_.ignore_windows, "Schedule as if every window were zero"),
          option("--horizon", options_.horizon, "Fixed optimism: how far past GVT to run (default: adaptive)"),
          option("--memory-limit", options_.memory_limit, "Per rank, such as 64MiB (default: half its share)")
-             ->transform(CLI::AsSizeValue{true})});
+             ->transform(CLI::AsSizeValue{true})
+             ->transform(detail::without_leading_zeros)});
   }
 
   /// The options that the flags ask for, with the model's lookahead.

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <boost/mpi/environment.hpp>
 #include <chrono>
-#include <cmath>
 #include <filesystem>
 #include <functional>
 #include <iomanip>
@@ -13,6 +12,7 @@
 #include <sstream>
 #include <string>
 
+#include "lookback/io/number_flags.hpp"
 #include "lookback/support/system_memory.hpp"
 #include "lookback/transport/collectives.hpp"
 
@@ -33,22 +33,26 @@ class program {
     flags_.add_flag("--json", json_, "Print the report as one JSON object")->group(standard_group);
   }
 
-  /// Adds a flag that sets `value`, whose present value is the default.
+  /// Adds a flag that sets `value`, whose present value is the default. A path may not be given as empty.
   template <class T>
   CLI::Option* option(const std::string& name, T& value, const std::string& help) {
     CLI::Option* added = flags_.add_option(name, value, help);
-    if constexpr (std::is_arithmetic_v<T>) added->check(fits<T>)->capture_default_str();
-    if constexpr (requires {
-                    fits<typename T::value_type>;
-                    value.has_value();
-                  })
-      added->check(fits<typename T::value_type>);
+    if constexpr (detail::number<T>) {
+      added->transform(detail::canonical_number<T>)->default_str(detail::concat(value));
+    } else if constexpr (requires { requires detail::number<typename T::value_type>; }) {
+      added->transform(detail::canonical_number<typename T::value_type>);
+    } else if constexpr (std::same_as<T, std::filesystem::path>) {
+      added->check([](const std::string& text) { return text.empty() ? "the path is empty" : ""; });
+      added->default_str(value.string());
+    } else if constexpr (std::same_as<T, std::string>) {
+      added->default_str(value);
+    }
     return added;
   }
 
   /// Adds a flag that takes no value.
   CLI::Option* flag(const std::string& name, bool& value, const std::string& help) {
-    return flags_.add_flag(name, value, help);
+    return flags_.add_flag(name, value, help)->default_str(detail::concat(value));
   }
 
   /// Adds a flag that takes one of some names, the first by default.
@@ -89,15 +93,12 @@ class program {
 
   /// The model's own flags that differ from their defaults, as the parameters of a `checkpoint_folder`.
   std::string model_flags() const {
-    const auto canonical = [](const std::string& text) {
-      long double number = 0;
-      return CLI::detail::lexical_cast(text, number) ? detail::concat(number) : text;
-    };
     std::vector<std::string> given;
     for (const CLI::Option* each : flags_.get_options()) {
       if (each->get_group() == standard_group || each->empty()) continue;
-      const std::string text = canonical(CLI::detail::join(each->results()));
-      if (text != canonical(each->get_default_str())) given.push_back(each->get_name() + " " + text);
+      const std::string text = each->get_expected_max() == 0 ? detail::concat(each->as<bool>())
+                                                             : CLI::detail::join(each->results());
+      if (text != each->get_default_str()) given.push_back(each->get_name() + " " + text);
     }
     return CLI::detail::join(given, " ");
   }
@@ -110,18 +111,6 @@ class program {
  private:
   static constexpr const char* standard_group = "Standard options";
   static constexpr std::chrono::seconds longest_wait_after_error{5};
-
-  /// CLI11 lets numbers wrap around and NaN through.
-  template <class T>
-  static std::string fits(const std::string& text) {
-    using range = std::numeric_limits<T>;
-    long double number = 0;
-    if (!CLI::detail::lexical_cast(text, number) || std::isnan(number)) return text + " is not a number";
-    if (std::integral<T> && text.find_first_of(".eE") != std::string::npos && !text.starts_with("0x"))
-      return text + " must be written as a whole number";
-    if (std::floating_point<T> || (number >= range::lowest() && number <= range::max())) return {};
-    return detail::concat(text, " is not between ", range::lowest(), " and ", range::max());
-  }
 
   bool parse(detail::endpoint& network, int argc, char** argv) {
     flags_.name(std::filesystem::path{argv[0]}.filename().string());

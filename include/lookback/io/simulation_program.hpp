@@ -72,11 +72,11 @@ class simulation_program : public engine_program<Time> {
     save_checkpoint(sim, target);
   }
 
-  std::string checkpoint_;
+  std::filesystem::path checkpoint_;
   checkpoint_schedule<Time> schedule_;
   std::optional<double> checkpoint_seconds_;
-  std::string resume_;
-  std::string trace_;
+  std::filesystem::path resume_;
+  std::filesystem::path trace_;
 };
 
 }  // namespace lookback

@@ -53,7 +53,15 @@ class text_sink final : public sink<Record> {
     flush();
   }
 
-  void write(const Record& record) override { format_(record, text_); }
+  void write(const Record& record) override {
+    const std::size_t whole_records = text_.size();
+    try {
+      format_(record, text_);
+    } catch (...) {
+      text_.resize(whole_records);
+      throw;
+    }
+  }
 
   void flush() override {
     if (!file_) return;

@@ -68,7 +68,7 @@ constexpr bool check_event(mp::mp_list<Processes...> /*processes*/) {
   static_assert(travels,
                 "lookback: an event that is not trivially copyable needs a default constructor and "
                 "serialize(archive, version)");
-  static_assert(sizeof(Event) <= std::size_t{1} << 18,
+  static_assert(sizeof(Event) <= largest_value,
                 "lookback: an event type exceeds 256 KiB: keep its bulk in a std::vector");
   return handled && travels;
 }
@@ -80,6 +80,8 @@ constexpr bool check_model(mp::mp_list<Processes...> processes, mp::mp_list<Even
   static_assert(transferable<typename Model::record>,
                 "lookback: a record that is not trivially copyable needs a default constructor and "
                 "serialize(archive, version)");
+  static_assert(sizeof(typename Model::record) <= largest_value,
+                "lookback: the record type exceeds 256 KiB: keep its bulk in a std::vector");
   return (check_process<Model, Processes>(events) && ...) && (check_event<Model, Events>(processes) && ...);
 }
 

@@ -62,6 +62,9 @@ concept has_serialize =
 template <class T>
 concept raw_copyable = std::is_trivially_copyable_v<T>;
 
+/// The greatest `sizeof` of what travels, since that is copied on the stack.
+inline constexpr std::size_t largest_value = std::size_t{1} << 18;
+
 /// A T can travel between ranks.
 template <class T>
 concept transferable = raw_copyable<T> ||(has_serialize<T>&& std::default_initializable<T>);

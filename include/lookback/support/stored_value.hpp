@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <boost/core/demangle.hpp>
+#include <memory>
 #include <string>
 #include <typeinfo>
 
@@ -49,9 +50,9 @@ bytes memory_image_of(const T& value) {
     return to_bytes(value);
 #if __has_builtin(__builtin_clear_padding)
   } else if constexpr (raw_copyable<T>) {
-    T copy = value;
-    __builtin_clear_padding(&copy);
-    return to_bytes(copy);
+    const auto copy = std::make_unique<T>(value);
+    __builtin_clear_padding(copy.get());
+    return to_bytes(*copy);
 #endif
   } else {
     return {};
