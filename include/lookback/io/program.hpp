@@ -52,7 +52,7 @@ class program {
 
   /// Adds a flag that takes no value.
   CLI::Option* flag(const std::string& name, bool& value, const std::string& help) {
-    return flags_.add_flag(name, value, help)->default_str(detail::concat(value));
+    return flags_.add_flag(name, value, help)->default_str(switch_text(value));
   }
 
   /// Adds a flag that takes one of some names, the first by default.
@@ -96,8 +96,8 @@ class program {
     std::vector<std::string> given;
     for (const CLI::Option* each : flags_.get_options()) {
       if (each->get_group() == standard_group || each->empty()) continue;
-      const std::string text = each->get_expected_max() == 0 ? detail::concat(each->as<bool>())
-                                                             : CLI::detail::join(each->results());
+      const std::string text =
+          each->get_expected_max() == 0 ? switch_text(each->as<bool>()) : CLI::detail::join(each->results());
       if (text != each->get_default_str()) given.push_back(each->get_name() + " " + text);
     }
     return CLI::detail::join(given, " ");
@@ -111,6 +111,8 @@ class program {
  private:
   static constexpr const char* standard_group = "Standard options";
   static constexpr std::chrono::seconds longest_wait_after_error{5};
+
+  static std::string switch_text(bool on) { return on ? "on" : ""; }
 
   bool parse(detail::endpoint& network, int argc, char** argv) {
     flags_.name(std::filesystem::path{argv[0]}.filename().string());
