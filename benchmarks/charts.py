@@ -3,7 +3,7 @@ import math
 from xml.sax.saxutils import escape
 
 COLOURS = ["#1f6fb2", "#e08a1e", "#8a8f98", "#3d9970", "#b5446e", "#7b5ea7"]
-WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 760, 340, 70, 740, 66, 290
+WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 760, 340, 80, 740, 66, 290
 
 
 def text(x, y, words, anchor="middle", size=12):

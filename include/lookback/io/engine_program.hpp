@@ -65,6 +65,9 @@ class engine_program : public program {
          {"events_replayed", totals.events_replayed},
          {"anti_messages", totals.anti_messages},
          {"rollbacks_by_cause", causes},
+         {"messages", totals.messages},
+         {"message_bytes", totals.message_bytes},
+         {"peak_memory", totals.peak_memory},
          {"rounds", totals.rounds},
          {"protocol_switches", totals.protocol_switches}});
   }

@@ -51,7 +51,7 @@ class context {
   time lookback_time() const { return occasion_.lookback_time; }
 
   /// The event's place in the total order, for keeping entries sorted whatever order they come in.
-  const detail::key<time>& key() const { return occasion_.key; }
+  const event_key<time>& key() const { return occasion_.key; }
 
   /// How many zero-delay sends have led to this event.
   std::uint32_t depth() const { return key().tie.depth(); }

@@ -63,4 +63,9 @@ struct key {
 };
 
 }  // namespace detail
+
+/// What `ctx.key()` returns. A model may store and compare keys.
+template <time_type Time = double>
+using event_key = detail::key<Time>;
+
 }  // namespace lookback
