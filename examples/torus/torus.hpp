@@ -97,7 +97,8 @@ struct router {
     for (auto& [number, sent] : unacknowledged) {
       if (sent.deadline > ctx.now()) continue;
       ++retransmitted;
-      sent.patience *= 2;  // or copies would feed the congestion that delayed the first
+      // Without backing off, copies would feed the congestion that delayed the first.
+      sent.patience = std::min(2 * sent.patience, net->timeout << 20);
       sent.deadline = ctx.now() + sent.patience;
       create({here, sent.target, number, false});
     }

@@ -122,6 +122,21 @@ TEST_CASE("a cancelled timer does not prolong an endless run", "[ranks]") {
   });
 }
 
+TEST_CASE("what is due at forever does not prolong an endless run", "[engine]") {
+  const script lines{.start = [](actor& self, context& ctx) {
+    self.timer = lookback::forever<>;
+    ctx.send(ctx.self(), lookback::forever<>, signal{});
+    ctx.send(ctx.self(), 15, signal{});
+  }};
+  on_ranks(2, [&](const communicator& world) {
+    auto sim = make(world, 3, lines);
+    int tests = 0;
+    sim.stop_when(10, [&] { return ++tests == 5; });
+    CHECK(sim.run_until(lookback::forever<>));
+    CHECK(tests == 2);
+  });
+}
+
 TEST_CASE("100 simulations run in one process, at once and in turn", "[ranks]") {
   on_every_world([](const communicator& world) {
     std::deque<recording> all;

@@ -11,18 +11,21 @@ struct leap {
 
 struct leaper {
   static std::uint32_t window(const leap& /*next*/) { return 10; }
-  static void handle(const leap& next, auto& ctx) { ctx.send(ctx.self(), next.length, next); }
+  static void handle(const leap& next, auto& ctx) {
+    if (ctx.depth() > 0) lookback::detail::fail("a depth without a zero delay");
+    ctx.send(ctx.self(), next.length, next);
+  }
 };
 
-TEST_CASE("integer time refuses to overflow", "[engine]") {
+TEST_CASE("unsigned time begins at depth 0, and refuses to overflow", "[engine]") {
   on_ranks(2, [](const lookback::communicator& world) {
     const auto run = [&](std::int64_t length) {
       lookback::simulation<leaper, leap, std::uint32_t> sim{world};
-      sim.inject(sim.add(1, [](std::size_t) { return leaper{}; })[0], 3, leap{length});
+      sim.inject(sim.add(1, [](std::size_t) { return leaper{}; })[0], 0, leap{length});
       sim.run_until(lookback::forever<std::uint32_t>);
     };
-    CHECK_ERROR(run(3'000'000'000), "at time 3000000003: the delay 3000000000 overflows");
-    CHECK_ERROR(run(5'000'000'000), "at time 3: the delay 5000000000 overflows");
+    CHECK_ERROR(run(3'000'000'000), "at time 3000000000: the delay 3000000000 overflows");
+    CHECK_ERROR(run(5'000'000'000), "at time 0: the delay 5000000000 overflows");
   });
 }
 

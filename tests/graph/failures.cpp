@@ -76,6 +76,16 @@ TEST_CASE("a graph that has failed to publish a write refuses to go on", "[ranks
   });
 }
 
+TEST_CASE("ranks that disagree on the form of synchronize are told so", "[ranks]") {
+  on_every_world([](const communicator& world) {
+    if (world.size() == 1) return;
+    fragiles<sync_mode::ghost> graph{world};
+    build_ring(graph);
+    CHECK_ERROR(world.rank() == 0 ? graph.synchronize() : graph.synchronize({}), "on some ranks only");
+    CHECK(graph.synchronize() == 0);
+  });
+}
+
 TEST_CASE("an update that throws holds up no other", "[ranks]") {
   on_every_world([](const communicator& world) {
     fragiles<sync_mode::ghost> graph{world};

@@ -90,7 +90,8 @@ class engine {
     context<Model>{rank.out, {key<time>::before(long_ago<time>), hash, to, to, at}}.send_at(
         to, at, std::forward<Event>(value), order);
     ++status.injected;
-    const event<Model> made = rank.out.sends[rank.out.sends.begin()];
+    event<Model>& made = rank.out.sends[rank.out.sends.begin()];
+    made.tie = {0, made.tie.priority()};  // with unsigned time, the time 0 is not after `long_ago`
     injections_ = mix(injections_, identity(made.id, made.time, to));
     const bool here = rank.processes.placement_for(made).slot(made.target) != placement::elsewhere;
     if (here) return rank.template deliver<sends_are::final>();
@@ -234,7 +235,7 @@ class engine {
   /// Garbage must not count, since it lingers for longer under one protocol than under another.
   bool any_event_left() {
     if (rank.pending.may_be_all_garbage()) rank.purge();
-    return on_any_rank(rank.network, rank.pending.size() > 0);
+    return on_any_rank(rank.network, rank.least_pending().time < forever<time>);
   }
 
   bool run_to_next_stop(time end) {

@@ -21,7 +21,8 @@ class graph_part {
   using chosen_nodes = std::optional<std::unordered_set<node_id>>;
 
   /// What `meet` reports of any rank.
-  static constexpr unsigned restructured = 1, posted = 2, weighed = 4, leaving = 8, faulted = 16;
+  static constexpr unsigned restructured = 1, posted = 2, weighed = 4, leaving = 8, faulted = 16,
+                            refreshing_all = 32, refreshing_some = 64;
 
   explicit graph_part(const communicator& group)
       : mail{group, [this](const message& head, byte_view payload) { serve(head, payload); }} {
@@ -84,7 +85,9 @@ class graph_part {
   /// Collective. Refreshes all distant copies, or only some. Returns the writes to copies that all ranks
   /// dropped.
   [[gnu::noinline]] std::uint64_t synchronize(const chosen_nodes& only) {
-    const unsigned all = assemble("synchronize");
+    const unsigned all = assemble("synchronize", only ? refreshing_some : refreshing_all);
+    if ((all & refreshing_some) != 0 && (all & refreshing_all) != 0)
+      fail("synchronize is given a list of nodes on some ranks only: give one on all, even if it is empty");
     const auto chosen = [&](std::uint32_t slot) { return !only || only->contains(nodes[slot].id); };
     std::uint64_t dropped = 0;
     const std::string unmerged = attempt([&] {
@@ -139,13 +142,13 @@ class graph_part {
     std::uint64_t failures;
   };
 
-  unsigned assemble(const char* call) {
+  unsigned assemble(const char* call, unsigned own = 0) {
     if (stepping) fail(call, " is collective, and cannot be called within a step");
     if (guards > 0) fail(call, " is called while a guard is held: end the guard first");
     mail.require_company();
     require_intact();
     const unsigned all = mail.quiesce([&] {
-      return (shape.has_changes() ? restructured : 0U) | (posts.empty() ? 0U : posted) |
+      return own | (shape.has_changes() ? restructured : 0U) | (posts.empty() ? 0U : posted) |
              (new_weights.empty() ? 0U : weighed) | (mail.fault.empty() ? 0U : faulted);
     });
     if ((all & leaving) != 0) mail.note_desertion();

@@ -34,9 +34,8 @@ class timeline {
 
   /// Adds an entry at the time of the event being handled.
   void record(const auto& ctx, Value value) {
-    // An event handled after this one lies after this one's look-back time, and reads at most a window back.
-    forget_until(detail::earlier_by(ctx.lookback_time(), widest_window_));
-    const detail::key<Time> key = ctx.key();
+    forget_for(ctx);
+    const event_key<Time> key = ctx.key();
     if (folded_ > forgotten_ && key < entries_[folded_ - 1].key) {
       detail::fail("a timeline is written at time ", key.time, " after it was read past that time");
     }
@@ -52,9 +51,11 @@ class timeline {
       detail::fail("a timeline made for windows up to ", widest_window_, " is read as of ", as_of,
                    ": construct it with the widest window");
     }
-    fold_until(as_of);
+    forget_for(ctx);
+    const event_key<Time> last = last_as_of(as_of, ctx);
+    fold_until(last);
     std::size_t end = folded_;
-    while (end > forgotten_ && as_of < entries_[end - 1].key.time) --end;
+    while (end > forgotten_ && last < entries_[end - 1].key) --end;
     return fold_before(end);
   }
 
@@ -69,7 +70,7 @@ class timeline {
   friend class boost::serialization::access;
 
   struct entry {
-    detail::key<Time> key;
+    event_key<Time> key;
     Value value;
 
     bool operator==(const entry&) const = default;
@@ -88,15 +89,22 @@ class timeline {
     return end > forgotten_ ? entries_[end - 1].value : base_;
   }
 
-  void fold_until(Time time) {
-    for (; folded_ < entries_.size() && entries_[folded_].key.time <= time; ++folded_) {
+  /// Without a window, an event must not see what has overtaken it at its own time.
+  static event_key<Time> last_as_of(Time time, const auto& ctx) {
+    return time < ctx.now() ? event_key<Time>::after(time) : ctx.key();
+  }
+
+  void fold_until(const event_key<Time>& last) {
+    for (; folded_ < entries_.size() && entries_[folded_].key <= last; ++folded_) {
       entries_[folded_].value = Fold{}(fold_before(folded_), entries_[folded_].value);
     }
   }
 
-  void forget_until(Time time) {
-    fold_until(time);
-    for (; forgotten_ < folded_ && entries_[forgotten_].key.time <= time; ++forgotten_) {
+  /// An event handled after this one lies after all that this one sees, and reads at most a window back.
+  void forget_for(const auto& ctx) {
+    const event_key<Time> last = last_as_of(detail::earlier_by(ctx.lookback_time(), widest_window_), ctx);
+    fold_until(last);
+    for (; forgotten_ < folded_ && entries_[forgotten_].key <= last; ++forgotten_) {
       base_ = entries_[forgotten_].value;
     }
     if (forgotten_ >= std::max<std::size_t>(4, size() / 2)) compact();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -20,15 +21,15 @@ namespace detail {
 /// safely.
 class metis_input {
  public:
-  explicit metis_input(const topology& shape) : starts(shape.weights.size() + 1) {
+  metis_input(const topology& shape, int parts) : starts(shape.weights.size() + 1) {
     if (shape.weights.size() > most || 2 * shape.links.size() > most)
       fail("METIS takes at most ", most, " items and half as many links");
     for (const topology::link& each : shape.links) {
       if (std::max(each.from, each.to) >= shape.weights.size())
         fail("a link names item ", std::max(each.from, each.to), ", but there are ", shape.weights.size());
     }
-    item_weights = as_integers(shape.weights);
-    link_weights = as_integers(fill_rows(shape));
+    item_weights = as_integers(capped(validated(shape.weights), static_cast<std::size_t>(parts)));
+    link_weights = as_integers(validated(fill_rows(shape)));
   }
 
   std::vector<idx_t> starts;
@@ -70,18 +71,37 @@ class metis_input {
     return weights;
   }
 
-  static std::vector<idx_t> as_integers(const std::vector<double>& weights) {
+  /// The weights, none of which is then zero.
+  static std::vector<double> validated(std::vector<double> weights) {
     double total = 0;
-    for (const double weight : weights) {
+    for (double& weight : weights) {
       if (!(weight >= 0) || !std::isfinite(total += weight))
         fail("the weight ", weight, " is negative or not finite");
+      weight = std::max(weight, std::numeric_limits<double>::min());
     }
-    const double scale =
-        total > 0 ? std::min(static_cast<double>(most), 1000.0 * static_cast<double>(weights.size())) / total
-                  : 0;
+    return weights;
+  }
+
+  /// An item that outweighs a part gets one to itself. Left as it is, METIS would leave other parts empty.
+  static std::vector<double> capped(std::vector<double> weights, std::size_t parts) {
+    if (weights.size() <= parts) return weights;
+    std::vector<double> sorted = weights;
+    auto heavy = sorted.begin() + static_cast<std::ptrdiff_t>(parts) - 1;
+    std::partial_sort(sorted.begin(), heavy, sorted.end(), std::greater<>{});
+    double shared = std::accumulate(heavy, sorted.end(), 0.0);
+    double sharing_parts = 1;
+    for (; heavy != sorted.begin() && heavy[-1] <= shared / sharing_parts; ++sharing_parts)
+      shared += *--heavy;
+    for (double& weight : weights) weight = std::min(weight, shared / sharing_parts);
+    return weights;
+  }
+
+  static std::vector<idx_t> as_integers(const std::vector<double>& weights) {
+    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+    const auto wanted_total = static_cast<double>(std::min(most, 1000 * weights.size()));
     std::vector<idx_t> scaled(weights.size());
     std::ranges::transform(weights, scaled.begin(), [&](double weight) {
-      return std::max<idx_t>(1, static_cast<idx_t>(weight * scale));
+      return std::max<idx_t>(1, static_cast<idx_t>(weight / total * wanted_total));
     });
     return scaled;
   }
@@ -93,7 +113,7 @@ class metis_input {
 /// returns each item's part. One topology always gives one answer. Link `lookback::metis`.
 inline std::vector<int> metis_parts(const topology& shape, int parts) {
   if (parts < 1) detail::fail("a partition needs at least one part, not ", parts);
-  detail::metis_input input{shape};
+  detail::metis_input input{shape, parts};
   std::vector<idx_t> found(shape.weights.size());
   auto items = static_cast<idx_t>(found.size());
   if (parts > 1 && items <= parts) std::iota(found.begin(), found.end(), 0);
