@@ -42,6 +42,6 @@ if [ "$goal" = phold ]; then
 else
   # A compiler can take 2 GB.
   jobs=$(awk -v cores="$(nproc)" '/MemTotal/ { fit = int($2 / 2000000) + 1; print fit < cores ? fit : cores }' /proc/meminfo)
-  cmake --build --preset release -j "$jobs"
+  cmake --build --preset release -j "$jobs" --target tested
   ctest --preset release
 fi

@@ -27,6 +27,13 @@ add_library(compiled_only OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp mistakes/mode
   packaging/second_unit.cpp ../examples/embedded/main.cpp)
 target_link_libraries(compiled_only PRIVATE lookback::lookback example_models)
 
+# All that the tests run, over_tcp.sh included. That leaves out most benchmarks.
+add_custom_target(tested)
+add_dependencies(tested unit_tests phold queueing circuit torus epidemic)
+if(TARGET graph_rate)
+  add_dependencies(tested graph_rate)
+endif()
+
 # The programs in the manual.
 file(GLOB pages CONFIGURE_DEPENDS ../README.md ../docs/*.md)
 foreach(page IN LISTS pages)
@@ -38,6 +45,7 @@ foreach(page IN LISTS pages)
     add_executable(page_${name} page_${name}.cpp)
     target_compile_options(page_${name} PRIVATE -O0)
     target_link_libraries(page_${name} PRIVATE lookback::lookback)
+    add_dependencies(tested page_${name})
   endif()
 endforeach()
 
