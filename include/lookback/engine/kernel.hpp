@@ -166,7 +166,7 @@ class kernel : public router<Model> {
     alarm<time>& set = sleeper.alarm;
     if (armed_for(set, due)) return;
     if (std::exchange(set.serial, 0) != 0) pending.count_garbage(1);
-    if (!due) return;
+    if (!due || due->time == forever<time>) return;
     event_type queued = wakeup_event<Model, Process>(*due, self, settings.seed);
     queued.target = slot;
     queued.serial = set.serial = ++out.serial;

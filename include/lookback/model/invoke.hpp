@@ -78,7 +78,7 @@ void invoke_handler(Process& process, process_id self, const event<Model>& next,
   });
 }
 
-/// A process's next wake-up, with `as_of` no later than its time. One at `forever` is none.
+/// A process's next wake-up, with `as_of` no later than its time.
 template <time_type Time, has_wakeups Process>
 [[gnu::always_inline]] inline std::optional<wakeup<Time>> next_wakeup_of(const Process& process) {
   std::optional<wakeup<Time>> next = process.next_wakeup();
@@ -88,7 +88,7 @@ template <time_type Time, has_wakeups Process>
     fail("a wake-up at time ", next->time, " is as of ", next->as_of,
          ": as_of must not be later than the time");
   }
-  return next->time == forever<Time> ? std::nullopt : next;
+  return next;
 }
 
 /// Refuses a wake-up that the event at `now` has set or moved, unless it lies after that event.
