@@ -17,7 +17,8 @@ namespace lookback {
 /// in key order on one process, whatever the rank count, partition and protocol.
 ///
 /// `Processes` and `Events` are each one type, or several as `one_of<...>`. Every rank makes the same calls
-/// in the same order, except for `now`, `processes` and `visit`. Errors are thrown on every rank.
+/// in the same order, destruction included, except for `now`, `processes` and `visit`. Errors are thrown on
+/// every rank.
 template <class Processes, class Events, time_type Time = double, class Record = no_output>
 class simulation {
  public:
@@ -71,9 +72,8 @@ class simulation {
     const Time every = detail::checked_time<Time>(interval, "interval");
     if (every == 0) detail::fail("the interval of a stop condition must be positive");
     // These go first, so that no checkpoint lies between a time and its tests.
-    engine_->observers.insert(
-        engine_->observers.begin(),
-        std::make_unique<stop_condition>(engine_->rank.network, every, std::move(condition)));
+    engine_->observers.insert(engine_->observers.begin(),
+                              std::make_unique<stop_condition>(*engine_, every, std::move(condition)));
   }
 
   /// Calls `use(record)` for each emitted record once it is final, in key order.
@@ -104,12 +104,16 @@ class simulation {
     const auto of_slot = [&](std::uint32_t slot) -> T {
       return std::invoke(value_of, all.residents[slot].state);
     };
+    const auto call = engine_->others.enter("reduce");
     return detail::ordered_reduce(engine_->rank.network, all.where, all.ids.size(), std::move(initial),
                                   of_slot, combine);
   }
 
   /// The counts of all runs so far.
-  lookback::statistics statistics() const { return engine_->totals(); }
+  lookback::statistics statistics() const {
+    const auto call = engine_->others.enter("statistics");
+    return engine_->totals();
+  }
 
   /// For the library's own add-ons.
   friend detail::engine<model>& engine_of(simulation& self) { return *self.engine_; }
@@ -117,19 +121,19 @@ class simulation {
  private:
   class stop_condition final : public detail::observer<Time> {
    public:
-    stop_condition(detail::endpoint& network, Time interval, std::function<bool()> test)
-        : network_{&network}, interval_{interval}, test_{std::move(test)} {}
+    stop_condition(detail::engine<model>& core, Time interval, std::function<bool()> test)
+        : core_{&core}, interval_{interval}, test_{std::move(test)} {}
 
     Time next_stop(Time now) const override { return detail::next_multiple(now, interval_); }
 
     bool reached() override {
       bool met = false;
-      detail::together(*network_, [&] { met = test_(); });
-      return detail::on_any_rank(*network_, met);
+      core_->others.consult([&] { met = test_(); }, "stop_when");
+      return detail::on_any_rank(core_->rank.network, met);
     }
 
    private:
-    detail::endpoint* network_;
+    detail::engine<model>* core_;
     Time interval_;
     std::function<bool()> test_;
   };

@@ -76,13 +76,29 @@ TEST_CASE("a graph that has failed to publish a write refuses to go on", "[ranks
   });
 }
 
-TEST_CASE("ranks that disagree on the form of synchronize are told so", "[ranks]") {
-  on_every_world([](const communicator& world) {
+TEST_CASE("a graph names a call that only some ranks make", "[ranks]") {
+  const scratch_folder folder;
+  on_every_world([&](const communicator& world) {
     if (world.size() == 1) return;
     fragiles<sync_mode::ghost> graph{world};
     build_ring(graph);
-    CHECK_ERROR(world.rank() == 0 ? graph.synchronize() : graph.synchronize({}), "on some ranks only");
-    CHECK(graph.synchronize() == 0);
+    const std::vector<std::pair<std::string, std::function<void()>>> calls{
+        {"synchronize(nodes)", [&] { graph.synchronize({}); }},
+        {"step", [&] { graph.step([](node) {}); }},
+        {"reduce", [&] { graph.reduce(0, &fragile::value); }},
+        {"distribute", [&] { graph.distribute(lookback::partition::cyclic()); }},
+        {"balance", [&] { graph.balance(); }},
+        {"as_partition", [&] { graph.as_partition(1); }},
+        {"save_checkpoint", [&] { save_checkpoint(graph, lookback::checkpoint_folder{folder / "saved"}); }}};
+    for (const auto& call : calls) {
+      CHECK_ERROR(world.rank() == 1 ? call.second() : void(graph.synchronize()),
+                  "rank 0 is in synchronize but rank 1 is in " + call.first + ":");
+    }
+    CHECK_ERROR(graph.reduce(0, [&](const fragile&) { return graph.reduce_ranks(1); }),
+                "reduce_ranks is collective, and cannot be called within reduce");
+    CHECK(graph.reduce(0, &fragile::value) == 4 * world.size());
+    if (world.rank() != 0) return;
+    CHECK_ERROR(graph.reduce(0, &fragile::value), "rank 0 is in reduce but rank 1 is in the destructor");
   });
 }
 
@@ -123,14 +139,14 @@ TEST_CASE("what the function given to distribute changes is kept", "[ranks]") {
   });
 }
 
-TEST_CASE("a failed write-back is raised by the next collective call of any kind", "[ranks]") {
+TEST_CASE("a graph that has failed to write back says so at the next call, and refuses to go on", "[ranks]") {
   on_every_world([](const communicator& world) {
     if (world.size() == 1) return;
     fragiles<sync_mode::hard_sync> graph{world};
     build_ring(graph);
     if (world.rank() == 0) acquire_guard(graph, graph.at(node_id{4}))->value = -1;
     CHECK_ERROR(graph.reduce(0, &fragile::value), "a negative value");
-    CHECK(graph.reduce(0, &fragile::value) == 4 * world.size());
+    CHECK_ERROR(graph.synchronize(), "values were lost: a negative value");
   });
 }
 

@@ -242,8 +242,7 @@ TEST_CASE("an exception on one rank ends the run on all", "[ranks]") {
       graph.step([&](node) { fail_while_holding(graph); });
     };
     CHECK_ERROR(run(true), "node " + std::to_string(world.size() - 1) + " in step 0: bad agent");
-    CHECK_ERROR(run(false),
-                (world.rank() == world.size() - 1 ? "bad agent" : "another rank has left the graph"));
+    CHECK_ERROR(run(false), (world.rank() == world.size() - 1 ? "bad agent" : "another rank has left"));
   });
 }
 
@@ -262,7 +261,7 @@ TEST_CASE("an exception among two graphs ends both, and spares those that follow
     std::string caught;
     const std::string escaped = error_of([&] { caught = run(true); });
     CHECK(contains(world.rank() == 0 ? escaped : caught,
-                   world.rank() == 0 ? "bad host" : "has left the graph"));
+                   world.rank() == 0 ? "bad host" : "another rank has left"));
     CHECK(run(false).empty());
   });
 }

@@ -13,6 +13,7 @@
 #include "lookback/engine/observer.hpp"
 #include "lookback/engine/rounds.hpp"
 #include "lookback/support/system_memory.hpp"
+#include "lookback/transport/company.hpp"
 
 namespace lookback::detail {
 
@@ -39,8 +40,12 @@ class engine {
 
   engine(const communicator& group, const options<time>& given)
       : rank{group, given}, loop{rank, validated_memory_limit()} {}
+  engine(const engine&) = delete;
+  engine& operator=(const engine&) = delete;
+  ~engine() { others.leave(); }
 
   kernel<Model> rank;
+  company others{rank.network};
   rounds<Model> loop;
   committed_output<Model> output;
   std::vector<std::unique_ptr<observer<time>>> observers;
@@ -51,6 +56,7 @@ class engine {
   template <class Process>
   process_range add(std::uint64_t count, auto&& make, const partition& rule) {
     constexpr std::size_t type = Model::template process_index<Process>;
+    const auto call = others.enter("add");
     require_same(rank.network, "the processes to add",
                  concat(count, " of type ", type, " under partition ", rule.shape()));
     if (started || status.injected > 0) fail("processes must be added before the first run or injection");
@@ -100,6 +106,7 @@ class engine {
 
   /// Returns false if an observer ended the run early.
   bool run_until(arithmetic auto end) {
+    const auto call = others.enter("run_until");
     require_same(rank.network, "the run",
                  concat("end ", end, ", ", observers.size(), " observers, ", output.sinks.size(),
                         " sinks, injections ", injections_));

@@ -147,7 +147,8 @@ class graph {
   /// throw.
   template <class Action>
   std::uint64_t step(Action&& act, agent_order order = agent_order::shuffled) {
-    if ((part_.meet("step") & part_.restructured) != 0) synchronize();  // so that added nodes act too
+    if ((part_.meet("step") & part_.restructured) != 0)
+      part_.synchronize("step");  // so that added nodes act too
     const auto one = [&](node agent) {
       actor_ = agent.slot;
       actions_ = 0;
@@ -160,6 +161,7 @@ class graph {
     };
     part_.stepping = true;
     try {
+      const detail::company::interlude acting{part_.mail.others, "a step"};
       // With a single call of `act`, compilers inline it.
       for_each_local(order == agent_order::shuffled ? shuffled_slots() : slot_list{}, one);
     } catch (...) {
@@ -168,18 +170,18 @@ class graph {
     }
     part_.stepping = false;
     ++steps_;
-    return synchronize();
+    return part_.synchronize("step");
   }
 
   /// Collective: completes all changes and refreshes the distant copies. Returns how many writes to distant
   /// copies that dropped, over all ranks.
-  std::uint64_t synchronize() { return part_.synchronize(std::nullopt); }
+  std::uint64_t synchronize() { return part_.synchronize("synchronize"); }
 
   /// Collective: as `synchronize`, but of this rank's distant copies refreshes only these.
   std::uint64_t synchronize(const std::vector<node>& only) {
     std::optional<std::unordered_set<node_id>> ids{std::in_place};
     for (const node each : only) ids->insert(id(each));
-    return part_.synchronize(ids);
+    return part_.synchronize("synchronize(nodes)", ids);
   }
 
   /// Collective: combines `value_of(value)` or `value_of(id, value)` over all nodes. For one result on any
@@ -216,7 +218,7 @@ class graph {
 
   /// Collective: synchronizes, and moves every node to the rank that the partition gives for its id.
   void distribute(const partition& rule) {
-    synchronize();
+    part_.synchronize("distribute");
     const std::uint64_t bound = detail::id_bound(network(), part_.nodes);
     distribute([&](node each) {
       return detail::owner_by(rule, static_cast<std::uint64_t>(id(each)), bound, ranks());
@@ -225,11 +227,12 @@ class graph {
 
   /// Collective: synchronizes, and moves each local node to `rank_of(node)`.
   void distribute(std::invocable<node> auto&& rank_of) {
-    synchronize();
+    part_.synchronize("distribute");
     std::vector<std::pair<node_id, int>> wishes;
     consult_model("distribute",
                   [&] { visit([&](node each) { wishes.emplace_back(id(each), rank_of(each)); }); });
-    synchronize();  // `rank_of` may have changed anything; a node that it has added stays here
+    part_.synchronize(
+        "distribute");  // `rank_of` may have changed anything; a node that it has added stays here
     std::vector<int> owners;
     auto wish = wishes.begin();
     visit([&](node each) {
@@ -242,7 +245,7 @@ class graph {
   /// Collective: synchronizes, and evens out the ranks' weights. With a partitioner, such as `metis_parts`,
   /// it also keeps neighbours together; rank 0 then needs room for the whole topology.
   void balance(const partitioner& split = {}) {
-    synchronize();
+    part_.synchronize("balance");
     detail::migrate(part_, split ? detail::owners_by_partitioner(network(), part_.nodes, split)
                                  : detail::owners_by_weight(network(), part_.nodes));
   }
@@ -250,7 +253,7 @@ class graph {
   /// Collective: synchronizes, and says where the nodes with ids below `count` are now, as a partition for as
   /// many processes.
   partition as_partition(std::size_t count) {
-    synchronize();
+    part_.synchronize("as_partition");
     std::vector<int> owners(count);
     visit([&](node each) {
       if (const auto index = static_cast<std::size_t>(id(each)); index < count) owners[index] = rank();
@@ -267,7 +270,10 @@ class graph {
 
   /// Collective: runs a model's code, which may throw or take guards, and serves others until all are done.
   void consult_model(const char* call, auto&& work) {
-    part_.mail.note_fault(detail::attempt(work));
+    part_.mail.note_fault(detail::attempt([&] {
+      const detail::company::interlude consulting{part_.mail.others, call};
+      work();
+    }));
     part_.meet(call);
   }
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
-#include <exception>
 #include <optional>
 #include <string>
 #include <unordered_set>
@@ -21,34 +19,22 @@ class graph_part {
   using chosen_nodes = std::optional<std::unordered_set<node_id>>;
 
   /// What `meet` reports of any rank.
-  static constexpr unsigned restructured = 1, posted = 2, weighed = 4, leaving = 8, faulted = 16,
-                            refreshing_all = 32, refreshing_some = 64;
+  static constexpr unsigned restructured = 1, posted = 2, weighed = 4, faulted = 8, lossy = 16;
 
   explicit graph_part(const communicator& group)
       : mail{group, [this](const message& head, byte_view payload) { serve(head, payload); }} {
-    locks.write_value = [this](std::uint32_t slot, bytes& into) { writer{into}.write(values[slot]); };
+    locks.write_value = [this](std::uint32_t slot, bytes& into) {
+      lend([&] { writer{into}.write(values[slot]); });
+    };
     locks.update_value = [this](std::uint32_t slot, byte_view from) {
-      values.update(slot, reader{from}.read<T>());
+      lend([&] { values.update(slot, reader{from}.read<T>()); });
     };
     if constexpr (is_hard(Mode)) mail.network.serve_from_elsewhere([this] { return mail.serve_one(); });
   }
   graph_part(const graph_part&) = delete;
   graph_part& operator=(const graph_part&) = delete;
 
-  /// Goes on serving until all ranks are done, and tells those that are not. A rank that an exception is
-  /// unwinding does not wait long: the others may be waiting for it somewhere else.
-  ~graph_part() {
-    if (mail.deserted() || !mail.network.alive()) return;
-    const bool unwinding = std::uncaught_exceptions() > exceptions_;
-    const duration deadline = mail.network.now() + longest_farewell;
-    attempt([&] {
-      mail.quiesce([] { return leaving; },
-                   [&] {
-                     if (unwinding && mail.network.now() > deadline) mail.walk_out();
-                   });
-      mail.network.finish_sends(channel::data);
-    });
-  }
+  ~graph_part() { mail.leave(); }
 
   messenger mail;
   node_table nodes{mail.network.rank(), Mode};
@@ -84,10 +70,8 @@ class graph_part {
 
   /// Collective. Refreshes all distant copies, or only some. Returns the writes to copies that all ranks
   /// dropped.
-  [[gnu::noinline]] std::uint64_t synchronize(const chosen_nodes& only) {
-    const unsigned all = assemble("synchronize", only ? refreshing_some : refreshing_all);
-    if ((all & refreshing_some) != 0 && (all & refreshing_all) != 0)
-      fail("synchronize is given a list of nodes on some ranks only: give one on all, even if it is empty");
+  [[gnu::noinline]] std::uint64_t synchronize(const char* call, const chosen_nodes& only = {}) {
+    const unsigned all = assemble(call);
     const auto chosen = [&](std::uint32_t slot) { return !only || only->contains(nodes[slot].id); };
     std::uint64_t dropped = 0;
     const std::string unmerged = attempt([&] {
@@ -135,25 +119,27 @@ class graph_part {
   }
 
  private:
-  static constexpr duration longest_farewell = std::chrono::seconds{2};
-
   struct outcome {
     std::uint64_t dropped;
     std::uint64_t failures;
   };
 
-  unsigned assemble(const char* call, unsigned own = 0) {
-    if (stepping) fail(call, " is collective, and cannot be called within a step");
-    if (guards > 0) fail(call, " is called while a guard is held: end the guard first");
-    mail.require_company();
+  unsigned assemble(const char* call) {
+    if (guards > 0 && !stepping) fail(call, " is called while a guard is held: end the guard first");
     require_intact();
-    const unsigned all = mail.quiesce([&] {
-      return own | (shape.has_changes() ? restructured : 0U) | (posts.empty() ? 0U : posted) |
-             (new_weights.empty() ? 0U : weighed) | (mail.fault.empty() ? 0U : faulted);
+    const unsigned all = mail.meet(call, [&] {
+      return (shape.has_changes() ? restructured : 0U) | (posts.empty() ? 0U : posted) |
+             (new_weights.empty() ? 0U : weighed) | (mail.fault.empty() ? 0U : faulted) |
+             (lost_in_lending_.empty() ? 0U : lossy);
     });
-    if ((all & leaving) != 0) mail.note_desertion();
-    mail.require_company();
+    if ((all & lossy) != 0) transfer([&] { raise_any(mail.network, lost_in_lending_); });
     return all;
+  }
+
+  /// Moves a value with its lock. If that fails, the lock still moves, and the next collective call raises
+  /// it.
+  void lend(auto&& step) {
+    if (std::string failure = attempt(step); lost_in_lending_.empty()) lost_in_lending_ = std::move(failure);
   }
 
   void raise_faults() { raise_any(mail.network, std::exchange(mail.fault, {})); }
@@ -181,7 +167,7 @@ class graph_part {
     copies.push(lists);
   }
 
-  int exceptions_ = std::uncaught_exceptions();
+  std::string lost_in_lending_;
   std::string loss_;
 };
 

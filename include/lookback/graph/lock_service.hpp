@@ -23,6 +23,7 @@ class lock_service {
  public:
   lock_service(messenger& mail, node_table& nodes) : mail_{&mail}, nodes_{&nodes} {}
 
+  // Neither may throw.
   std::function<void(std::uint32_t slot, bytes& into)> write_value;
   std::function<void(std::uint32_t slot, byte_view from)> update_value;
 
@@ -160,8 +161,7 @@ class lock_service {
   void release(const hold& ended) {
     const node_entry node = entry(ended.slot);
     bytes value;
-    if (ended.exclusive && ended.has_data)
-      mail_->note_fault(attempt([&] { write_value(ended.slot, value); }));
+    if (ended.exclusive && ended.has_data) write_value(ended.slot, value);
     mail_->send(node.owner,
                 {.about = topic::release,
                  .exclusive = ended.exclusive,
@@ -192,7 +192,7 @@ class lock_service {
 
   void send_grant(const claim& wanted) {
     value_.clear();
-    if (wanted.moves_data) mail_->note_fault(attempt([&] { write_value(wanted.slot, value_); }));
+    if (wanted.moves_data) write_value(wanted.slot, value_);
     mail_->send(wanted.rank,
                 {.about = topic::grant,
                  .exclusive = wanted.exclusive,
@@ -209,12 +209,12 @@ class lock_service {
   void serve_grant(std::uint32_t slot, const message& head, byte_view value) {
     if (!waiting_ || waiting_->wanted.ticket != head.ticket)
       return release({slot, head.ticket, 0, head.exclusive});  // given up in a deadlock
-    if (!value.empty()) mail_->note_fault(attempt([&] { update_value(slot, value); }));
+    if (!value.empty()) update_value(slot, value);
     waiting_->granted = true;
   }
 
   void serve_release(std::uint32_t slot, const message& head, byte_view value) {
-    if (!value.empty()) mail_->note_fault(attempt([&] { update_value(slot, value); }));
+    if (!value.empty()) update_value(slot, value);
     const auto [first, last] = lent_.equal_range(slot);
     const auto loan = std::find_if(first, last, [&](const auto& each) {
       return each.second.rank == head.rank && each.second.ticket == head.ticket;

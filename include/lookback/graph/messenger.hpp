@@ -7,12 +7,11 @@
 #include <utility>
 
 #include "lookback/graph/node.hpp"
-#include "lookback/transport/collectives.hpp"
+#include "lookback/transport/company.hpp"
 
 namespace lookback::detail {
 
 enum class topic : std::uint8_t {
-  gone,  ///< the sender has left without waiting for the others
   // The structure. Each goes to the owner of its subject, if need be by way of the directory.
   link,     ///< at the source
   attach,   ///< at the target
@@ -60,6 +59,7 @@ class messenger {
   messenger(const communicator& group, handler serve) : network{group}, serve_{std::move(serve)} {}
 
   endpoint network;
+  company others{network};
 
   /// An error met while serving others. It is raised on all ranks by the next collective call.
   std::string fault;
@@ -97,11 +97,7 @@ class messenger {
       ++counts_.received;
       for (reader in{incoming_}; !in.done();) {
         const auto head = in.read<message>();
-        if (head.about == topic::gone) {
-          abandon();
-        } else {
-          serve_(head, in.read_bytes(head.payload_bytes));
-        }
+        serve_(head, in.read_bytes(head.payload_bytes));
       }
     }
     flush();
@@ -118,24 +114,20 @@ class messenger {
     while (!satisfied()) serve_or_idle();
   }
 
-  /// Collective: serves until no message is left, and returns the union of the flags of all ranks. Serving
-  /// may send more, so the counts must balance and be those of the wave before (Mattern's four counters,
-  /// 1987).
-  unsigned quiesce(
-      const std::function<unsigned()>& flags, const std::function<void()>& meanwhile = [] {}) {
-    const auto combine = [](const wave& a, const wave& b) {
-      return wave{a.sent + b.sent, a.received + b.received, a.flags | b.flags};
-    };
-    while (true) {
-      serve_all();
-      require_company();
-      const wave all = all_reduce(network, wave{counts_.sent, counts_.received, flags()}, combine, [&] {
-        meanwhile();
-        serve_or_idle();
-      });
-      const wave before = std::exchange(last_wave_, all);
-      if (all.sent == all.received && all.sent == before.received) return all.flags;
-    }
+  /// Collective: serves until all ranks are in this call and no message is left. Returns the union of the
+  /// flags of all ranks.
+  unsigned meet(const char* call, const std::function<unsigned()>& flags) {
+    const wave all = quiesce(flags, others.answer(call));
+    others.require_agreement(all.calls);
+    return all.flags;
+  }
+
+  /// Collective: the last call. Goes on serving until all ranks are done.
+  void leave() {
+    attempt([&] {
+      quiesce(no_flags, others.farewell());
+      network.finish_sends(channel::data);
+    });
   }
 
   /// Collective: calls `run`, which sends, for every waiting item, and serves until all is done. Ranks go in
@@ -146,49 +138,45 @@ class messenger {
     do {
       for (const std::size_t end = std::min(items.size(), done + items_per_wave); done < end; ++done)
         run(items[done]);
-    } while (quiesce([&] { return done < items.size() ? 1U : 0U; }) != 0);
+    } while (quiesce([&] { return done < items.size() ? 1U : 0U; }).flags != 0);
   }
 
-  void quiesce() {
-    quiesce([] { return 0U; });
-  }
-
-  /// Once any rank has left, nothing may wait for the others.
-  void note_desertion() { deserted_ = true; }
-  bool deserted() const { return deserted_; }
-
-  void require_company() const {
-    if (deserted_) throw rank_left{};
-  }
-
-  /// Leaves in the midst of anything. It throws `rank_left`, as the others will when they next wait.
-  [[noreturn]] void walk_out() {
-    for (int other = 0; other < network.size(); ++other) {
-      if (other != network.rank()) send(other, {.about = topic::gone});
-    }
-    flush();
-    abandon();
-    throw rank_left{};
-  }
+  /// Collective: serves until no message is left.
+  void quiesce() { quiesce(no_flags); }
 
  private:
   static constexpr std::size_t items_per_wave = 4096;
-
-  void abandon() {
-    note_desertion();
-    network.abandon();
-  }
-
-  void serve_or_idle() {
-    require_company();
-    if (!serve_one()) network.idle();
-  }
 
   struct wave {
     std::uint64_t sent = 0;
     std::uint64_t received = 0;
     unsigned flags = 0;
+    roll calls{};
+
+    friend wave operator+(const wave& low, const wave& high) {
+      return {low.sent + high.sent, low.received + high.received, low.flags | high.flags,
+              low.calls + high.calls};
+    }
   };
+
+  static unsigned no_flags() { return 0; }
+
+  /// Serving may send more, so the counts must balance and be those of the wave before (Mattern's four
+  /// counters, 1987).
+  wave quiesce(const std::function<unsigned()>& flags, const roll& call = {}) {
+    while (true) {
+      serve_all();
+      const wave own{counts_.sent, counts_.received, flags(), call};
+      const wave all = all_reduce(
+          network, own, std::plus<>{}, [&] { serve_or_idle(); }, channel::roll_call);
+      const wave before = std::exchange(last_wave_, all);
+      if (all.sent == all.received && all.sent == before.received) return all;
+    }
+  }
+
+  void serve_or_idle() {
+    if (!serve_one()) others.idle();
+  }
 
   handler serve_;
   std::unordered_map<int, bytes> outboxes_;
@@ -196,7 +184,6 @@ class messenger {
   bytes incoming_;
   wave counts_;
   wave last_wave_;
-  bool deserted_ = false;
 };
 
 }  // namespace lookback::detail

@@ -86,6 +86,7 @@ class checkpointer final : public observer<typename Model::time> {
 template <class Processes, class Events, class Time, class Record>
 void save_checkpoint(simulation<Processes, Events, Time, Record>& sim, const checkpoint_folder& folder) {
   auto& core = engine_of(sim);
+  const auto call = core.others.enter("save_checkpoint");
   store_of(folder).claim(core.rank.network);
   core.guarded([&] { core.prepare(); });
   detail::simulation_image{core, store_of(folder)}.save();
@@ -96,6 +97,7 @@ template <class Processes, class Events, class Time, class Record>
 void keep_checkpoints(simulation<Processes, Events, Time, Record>& sim, const checkpoint_folder& folder,
                       const checkpoint_schedule<Time>& schedule = {}) {
   auto& core = engine_of(sim);
+  const auto call = core.others.enter("keep_checkpoints");
   detail::require_same(core.rank.network, "the checkpoint interval",
                        detail::concat(schedule.every.value_or(0)));
   if ((schedule.every && !(*schedule.every > 0)) || (schedule.wall && !(schedule.wall->count() > 0))) {
@@ -110,6 +112,7 @@ void keep_checkpoints(simulation<Processes, Events, Time, Record>& sim, const ch
 template <class Processes, class Events, class Time, class Record>
 void resume(simulation<Processes, Events, Time, Record>& sim, const checkpoint_folder& folder) {
   auto& core = engine_of(sim);
+  const auto call = core.others.enter("resume");
   if (core.started) detail::fail("a simulation can resume only before its first run");
   core.guarded([&] { detail::simulation_image{core, store_of(folder)}.load(); });
 }

@@ -24,8 +24,8 @@ std::string describe_graph(std::uint64_t seed) {
 /// Collective: synchronizes, and saves every node with its weight and edges, and the number of steps done.
 template <class T, sync_mode Mode, class Update>
 void save_checkpoint(graph<T, Mode, Update>& saved, const checkpoint_folder& folder) {
-  saved.synchronize();
   auto& part = detail::graph_access::part(saved);
+  part.synchronize("save_checkpoint");
   const std::array summary{saved.steps_done(), detail::id_bound(part.mail.network, part.nodes)};
   store_of(folder).save(part.mail.network, detail::describe_graph<T>(saved.seed()), detail::to_bytes(summary),
                         [&](const auto& add) {

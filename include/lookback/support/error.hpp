@@ -16,11 +16,11 @@ class error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Thrown by a graph on the other ranks when one rank has destroyed its part early. The cause is on that
-/// rank.
+/// Thrown on the other ranks when one has destroyed its part of a simulation or a graph early. The cause is
+/// on that rank.
 class rank_left : public error {
  public:
-  rank_left() : error{"another rank has left the graph, probably because of an exception there"} {}
+  rank_left() : error{"another rank has left, probably because of an exception there"} {}
 };
 
 namespace detail {

@@ -27,11 +27,12 @@ constexpr void require_room_for() {
 
 /// Combines every rank's value, calling `meanwhile` as long as it waits.
 template <class T, class Combine, class Meanwhile>
-T all_reduce(endpoint& network, T value, Combine combine, Meanwhile meanwhile) {
-  reduction<T, Combine> running{network, std::move(combine)};
+T all_reduce(endpoint& network, T value, Combine combine, Meanwhile meanwhile,
+             channel stream = channel::reduction) {
+  reduction<T, Combine> running{network, std::move(combine), stream};
   running.start(std::move(value));
   while (!running.poll()) meanwhile();
-  network.finish_sends(channel::reduction);
+  network.finish_sends(stream);
   return std::move(running.result());
 }
 

@@ -27,7 +27,7 @@ class doubling {
   /// Whose values a message combines: those of lower ranks, of higher ones, or of all.
   enum class part { lower, higher, whole };
 
-  explicit doubling(endpoint& network) : network_{&network} {}
+  doubling(endpoint& network, channel stream) : network_{&network}, stream_{stream} {}
   ~doubling() = default;
 
   [[gnu::noinline]] void begin() {
@@ -60,17 +60,18 @@ class doubling {
     buffer_.clear();
     writer out{buffer_};
     write(out);
-    network_->send(to, channel::reduction, buffer_);
+    network_->send(to, stream_, buffer_);
   }
 
   bool take_in(int from, part of) {
-    if (!network_->receive(from, channel::reduction, buffer_)) return false;
+    if (!network_->receive(from, stream_, buffer_)) return false;
     reader in{buffer_};
     absorb(in, of);
     return true;
   }
 
   endpoint* network_;
+  channel stream_;
   int players_ = static_cast<int>(std::bit_floor(static_cast<unsigned>(network_->size())));
   int pairs_ = network_->size() - players_;
   int distance_ = 0;
@@ -78,12 +79,12 @@ class doubling {
 };
 
 /// A non-blocking all-reduce of any transferable type. Values are combined in rank order, so `Combine` need
-/// only be associative. An endpoint runs one reduction at a time.
+/// only be associative. An endpoint runs one reduction at a time on each channel.
 template <class T, class Combine>
 class reduction final : public doubling {
  public:
-  explicit reduction(endpoint& network, Combine combine = {})
-      : doubling{network}, combine_{std::move(combine)} {}
+  explicit reduction(endpoint& network, Combine combine = {}, channel stream = channel::reduction)
+      : doubling{network, stream}, combine_{std::move(combine)} {}
 
   void start(T value) {
     value_.emplace(std::move(value));

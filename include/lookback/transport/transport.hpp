@@ -15,8 +15,8 @@ using duration = std::chrono::nanoseconds;
 
 /// Independent streams of messages. Successive exchanges alternate, since a fast rank may begin the next
 /// while a slow one is still in the last.
-enum class channel { data, reduction, even_exchange, odd_exchange };
-inline constexpr int channels = 4;
+enum class channel { data, reduction, even_exchange, odd_exchange, roll_call, departure };
+inline constexpr int channels = 6;
 
 inline constexpr int any_rank = -1;
 
