@@ -23,6 +23,22 @@ void build_clique_with_spares(auto& graph) {
   build_clique(graph);
 }
 
+TEST_CASE("within a step, a release travels with the next request", "[graph]") {
+  static constexpr std::uint64_t reads = 1000;
+  lookback::simulate_network({.stall_probability = 0}, [](const communicator& world) {
+    hard graph{world};
+    build_clique(graph);
+    const auto& sent = lookback::detail::graph_access::part(graph).mail.network.sent();
+    const std::uint64_t before = sent.messages;
+    graph.step([&](node) {
+      for (std::uint64_t read = 0; world.rank() == 0 && read < reads; ++read) CHECK(value_of(graph, 1) == 11);
+    });
+    CHECK(sent.messages - before < reads * 5 / 4);
+    *acquire_guard(graph, of_rank(graph, 1)) += 1;  // the last release has arrived too
+    CHECK(total(graph) == 23);
+  });
+}
+
 TEST_CASE("waiters are admitted first come, first served, and only when exclusion allows", "[graph]") {
   lookback::detail::lock_table table;
   table.resize(1);

@@ -36,18 +36,18 @@ class graph_part {
 
   ~graph_part() { mail.leave(); }
 
+  bool stepping = false;
   messenger mail;
   node_table nodes{mail.network.rank(), Mode};
   node_values<T, Mode> values{nodes};
   structure shape{mail, nodes, Mode};
-  lock_service locks{mail, nodes};
+  lock_service locks{mail, nodes, stepping};
   replication<T, Mode> copies{mail.network, nodes, values};
   post_office<Update> posts{mail, shape};
   std::vector<std::pair<std::uint32_t, float>> new_weights;  ///< by slot
   std::uint32_t epoch =
       static_cast<std::uint32_t>(mix(reinterpret_cast<std::uintptr_t>(this)));  ///< tells handles apart
   int guards = 0;
-  bool stepping = false;
 
   /// Collective: begins every collective call. Returns once all ranks are here and no request is open, and
   /// raises any fault that a rank has noted.

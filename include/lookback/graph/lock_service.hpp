@@ -21,7 +21,8 @@ namespace lookback::detail {
 /// what they wait for; if it comes back, the wait can never end (Chandy, Misra and Haas, 1983).
 class lock_service {
  public:
-  lock_service(messenger& mail, node_table& nodes) : mail_{&mail}, nodes_{&nodes} {}
+  lock_service(messenger& mail, node_table& nodes, const bool& stepping)
+      : mail_{&mail}, nodes_{&nodes}, stepping_{&stepping} {}
 
   // Neither may throw.
   std::function<void(std::uint32_t slot, bytes& into)> write_value;
@@ -139,7 +140,10 @@ class lock_service {
                              .subject = node.id,
                              .rank = rank(),
                              .ticket = wanted.ticket});
+    mail_->flush();
+    const duration asked = mail_->network.now();
     mail_->serve_until([&] { return waiting_->granted || waiting_->deadlocked; });
+    last_served_ += mail_->network.now() - asked;  // nobody was kept waiting meanwhile
     if (std::exchange(waiting_, std::nullopt)->granted) return;
     fail("deadlock: rank ", rank(), " holds node ", entry(held_.back().slot).id, " and waits for node ",
          node.id, ", whose holder in turn waits for it: take the nodes together with one multi_guard");
@@ -169,7 +173,8 @@ class lock_service {
                  .rank = rank(),
                  .ticket = ended.ticket},
                 value);
-    mail_->flush();
+    // While guards follow one another closely, a release travels with the next request or answer.
+    if (!*stepping_ || calls_between_serving_ == 1) mail_->flush();
   }
 
   void serve_request(const claim& wanted, bool already_held) {
@@ -254,6 +259,7 @@ class lock_service {
 
   messenger* mail_;
   node_table* nodes_;
+  const bool* stepping_;  // if so, `synchronize` will follow, and send what is left
   lock_table table_;
   std::vector<hold> held_;
   index_map places_;                          // in `held_`, by slot
