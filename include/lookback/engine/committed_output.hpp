@@ -105,7 +105,7 @@ class committed_output {
 
   /// Merges every rank's sorted records on rank 0.
   void gather(endpoint& network) {
-    std::map<int, bytes> to_root;
+    parcels to_root;
     together(network, [&] {
       if (network.rank() == 0 || ready_.empty()) return;
       writer out{to_root[0]};
@@ -116,11 +116,11 @@ class committed_output {
       }
       ready_.clear();
     });
-    const std::vector<parcel> arrived = exchange(network, std::move(to_root));
+    const parcels arrived = exchange(network, std::move(to_root));
     together(network, [&] {
       std::vector<std::ptrdiff_t> runs{0, std::ssize(ready_)};
-      for (const parcel& from : arrived) {
-        for (reader in{from.content}; !in.done();) {
+      for (const auto& [from, content] : arrived) {
+        for (reader in{content}; !in.done();) {
           ready_.push_back({in.read<key<typename Model::time>>(), in.read<process_id>(), 0,
                             in.read<typename Model::record>()});
         }

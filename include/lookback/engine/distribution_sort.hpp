@@ -73,7 +73,7 @@ class distribution_sort {
 
     const auto scattered = std::span{scattered_}.first(items.size());
     if (counts < crowd) return insert_all(scattered, items);
-    std::ranges::copy(scattered, items.begin());
+    std::copy_n(scattered.data(), items.size(), items.data());
     for (auto begin = items.begin(); begin != items.end();) {
       const auto end =
           std::find_if(begin, items.end(), [&](auto& item) { return slot(item) != slot(*begin); });

@@ -70,9 +70,10 @@ class rollback_causes {
     }
   }
 
-  /// Collective.
-  std::vector<rollback_cause> worst(endpoint& network) const {
-    list all = all_reduce(network, leaders(counts_), [](list merged, const list& more) {
+  /// Collective. As a template, it is compiled only for a model that asks for statistics.
+  template <class List = std::vector<rollback_cause>>
+  List worst(endpoint& network) const {
+    List all = all_reduce(network, leaders<List>(counts_), [](List merged, const List& more) {
       for (const rollback_cause& cause : more) {
         const auto same = std::ranges::find(merged, cause.process, &rollback_cause::process);
         same == merged.end() ? merged.push_back(cause) : void(same->rollbacks += cause.rollbacks);
@@ -84,8 +85,6 @@ class rollback_causes {
   }
 
  private:
-  using list = std::vector<rollback_cause>;
-
   static constexpr std::size_t tracked = 1024;
   static constexpr std::size_t exchanged = 32;
   static constexpr std::size_t reported = 5;
@@ -95,7 +94,8 @@ class rollback_causes {
     counts_.push_back(cause);
   }
 
-  static list leaders(list counts) {
+  template <class List>
+  static List leaders(List counts) {
     std::ranges::sort(counts, {}, [](const rollback_cause& each) {
       return std::pair{~each.rollbacks, each.process};
     });
@@ -103,7 +103,7 @@ class rollback_causes {
     return counts;
   }
 
-  list counts_;
+  std::vector<rollback_cause> counts_;
   index_map places_;
 };
 

@@ -47,13 +47,13 @@ inline std::vector<int> owners_by_weight(endpoint& network, const node_table& no
 }
 
 /// The topology of the nodes that the ranks have listed, numbered in that order.
-inline topology assemble(const std::vector<parcel>& lists, std::vector<std::size_t>& counts) {
+inline topology assemble(const parcels& lists, std::vector<std::size_t>& counts) {
   topology whole;
   index_map numbers;
   for (const bool links : {false, true}) {
     std::uint32_t number = 0;
-    for (const parcel& from : lists) {
-      for (reader in{from.content}; !in.done(); ++number) {
+    for (const auto& [from, content] : lists) {
+      for (reader in{content}; !in.done(); ++number) {
         const auto id = in.read<std::uint64_t>();
         const auto weight = in.read<float>();
         reader edges{in.read_bytes(in.read<std::uint32_t>() * (sizeof id + sizeof weight))};
@@ -62,7 +62,7 @@ inline topology assemble(const std::vector<parcel>& lists, std::vector<std::size
         if (links) continue;
         numbers.assign(id, number);
         whole.weights.push_back(weight);
-        ++counts[static_cast<std::size_t>(from.rank)];
+        ++counts[static_cast<std::size_t>(from)];
       }
     }
   }
@@ -72,7 +72,7 @@ inline topology assemble(const std::vector<parcel>& lists, std::vector<std::size
 /// Gathers the topology on rank 0 and lets a partitioner split it there.
 inline std::vector<int> owners_by_partitioner(endpoint& network, node_table& nodes,
                                               const partitioner& split) {
-  std::map<int, bytes> listed;
+  parcels listed;
   writer out{listed[0]};
   for (std::uint32_t slot = 0; slot < nodes.settled_locals(); ++slot) {
     out.write(nodes[slot].id);
@@ -83,8 +83,8 @@ inline std::vector<int> owners_by_partitioner(endpoint& network, node_table& nod
       out.write(float{each.weight});
     }
   }
-  std::vector<parcel> lists = exchange(network, std::move(listed));
-  std::map<int, bytes> answers;
+  parcels lists = exchange(network, std::move(listed));
+  parcels answers;
   on_root(network, [&] {
     std::vector<std::size_t> counts(lists.size());
     const topology whole = assemble(std::exchange(lists, {}), counts);
@@ -96,7 +96,7 @@ inline std::vector<int> owners_by_partitioner(endpoint& network, node_table& nod
       writer{answers[rank]}.write_bytes(bytes_of(left.first(counts[static_cast<std::size_t>(rank)])));
     }
   });
-  const bytes own = std::move(exchange(network, std::move(answers)).front().content);
+  const bytes own = std::move(exchange(network, std::move(answers)).at(0));
   std::vector<int> owners;
   for (reader in{own}; !in.done();) owners.push_back(in.read<int>());
   return owners;

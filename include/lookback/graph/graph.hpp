@@ -258,7 +258,7 @@ class graph {
     visit([&](node each) {
       if (const auto index = static_cast<std::size_t>(id(each)); index < count) owners[index] = rank();
     });
-    return partition::table(detail::sum_of_all(network(), std::move(owners)));
+    return partition::table(detail::sum_of_all(network(), owners));
   }
 
  private:

@@ -14,7 +14,7 @@ namespace lookback::detail {
 template <class Part>
 void announce_owners(Part& part, const std::vector<int>& owners) {
   endpoint& network = part.mail.network;
-  std::map<int, bytes> news;
+  parcels news;
   for (const auto& [rank, slots] : part.copies.exports()) {
     writer out{news[rank]};
     for (const std::uint32_t slot : slots) {
@@ -23,8 +23,8 @@ void announce_owners(Part& part, const std::vector<int>& owners) {
       out.write(owners[slot]);
     }
   }
-  for (const parcel& from : exchange(network, std::move(news))) {
-    for (reader in{from.content}; !in.done();) {
+  for (const auto& [from, content] : exchange(network, std::move(news))) {
+    for (reader in{content}; !in.done();) {
       const std::uint32_t slot = part.nodes.find(in.read<node_id>());
       part.nodes[slot].set_owner(in.read<int>());
     }
@@ -48,7 +48,7 @@ void ship_nodes(Part& part, const std::map<int, std::vector<std::uint32_t>>& lea
   };
   endpoint& network = part.mail.network;
   node_table& nodes = part.nodes;
-  std::map<int, bytes> outgoing;
+  parcels outgoing;
   together(network, [&] {
     for (const auto& [rank, slots] : leaving) {
       writer out{outgoing[rank]};
@@ -62,10 +62,10 @@ void ship_nodes(Part& part, const std::map<int, std::vector<std::uint32_t>>& lea
       }
     }
   });
-  std::vector<parcel> arrived = exchange(network, std::move(outgoing));
+  parcels arrived = exchange(network, std::move(outgoing));
   together(network, [&] {
-    for (const parcel& from : std::exchange(arrived, {})) {
-      for (reader in{from.content}; !in.done();) {
+    for (const auto& [from, content] : std::exchange(arrived, {})) {
+      for (reader in{content}; !in.done();) {
         const std::uint32_t slot = part.copies.read_node(in, network.rank());
         for (adjacency* edges : {&nodes.out, &nodes.in}) {
           for (auto left = in.read<std::size_t>(); left > 0; --left) {

@@ -34,16 +34,16 @@ class replication {
 
   /// Sends data updates for the local nodes that have changed.
   void refresh() {
-    std::map<int, bytes> outgoing;
+    parcels outgoing;
     std::string fault = attempt([&] {
       for (const auto& [rank, slots] : exports_) write_changes(slots, outgoing[rank]);
     });
     std::erase_if(outgoing, [&](const auto& each) { return each.second.empty() || !fault.empty(); });
     values_->mark_all_clean();
-    const std::vector<parcel> arrived = exchange(*network_, std::move(outgoing));
+    const parcels arrived = exchange(*network_, std::move(outgoing));
     together(*network_, [&] {
       if (!fault.empty()) throw error{fault};
-      for (const parcel& from : arrived) read_changes(imports_[from.rank], from.content);
+      for (const auto& [from, content] : arrived) read_changes(imports_[from], content);
     });
   }
 
@@ -58,17 +58,17 @@ class replication {
 
   /// Sends node updates for the given local nodes, by rank.
   void push(const std::map<int, std::vector<std::uint32_t>>& lists) {
-    std::map<int, bytes> outgoing;
+    parcels outgoing;
     together(*network_, [&] {
       for (const auto& [rank, slots] : lists) {
         writer out{outgoing[rank]};
         for (const std::uint32_t slot : slots) write_node(slot, out);
       }
     });
-    const std::vector<parcel> arrived = exchange(*network_, std::move(outgoing));
+    const parcels arrived = exchange(*network_, std::move(outgoing));
     together(*network_, [&] {
-      for (const parcel& from : arrived) {
-        for (reader in{from.content}; !in.done();) read_node(in, from.rank);
+      for (const auto& [from, content] : arrived) {
+        for (reader in{content}; !in.done();) read_node(in, from);
       }
     });
   }
@@ -92,15 +92,15 @@ class replication {
   /// Sends lists of distant nodes to their owners, and returns the lists that others have sent, as local
   /// slots.
   std::map<int, std::vector<std::uint32_t>> ask(const std::map<int, std::vector<std::uint32_t>>& lists) {
-    std::map<int, bytes> outgoing;
+    parcels outgoing;
     for (const auto& [rank, slots] : lists) {
       writer out{outgoing[rank]};
       for (const std::uint32_t slot : slots) out.write((*nodes_)[slot].id);
     }
     std::map<int, std::vector<std::uint32_t>> asked;
-    for (const parcel& from : exchange(*network_, std::move(outgoing))) {
-      std::vector<std::uint32_t>& slots = asked[from.rank];
-      for (reader in{from.content}; !in.done();) slots.push_back(nodes_->find(in.read<node_id>()));
+    for (const auto& [from, content] : exchange(*network_, std::move(outgoing))) {
+      std::vector<std::uint32_t>& slots = asked[from];
+      for (reader in{content}; !in.done();) slots.push_back(nodes_->find(in.read<node_id>()));
     }
     return asked;
   }

@@ -110,7 +110,7 @@ class checkpoint_store {
     std::optional<block_reader> share;
     for (auto index = static_cast<std::uint32_t>(network.rank());
          on_any_rank(network, index < current_.shares);) {
-      std::map<int, bytes> outgoing;
+      parcels outgoing;
       together(network, [&] {
         if (index >= current_.shares) return;
         if (!share && share.emplace(share_of(current_, index)).next() != label(current_, index))
@@ -122,9 +122,9 @@ class checkpoint_store {
         share.reset();
         index += static_cast<std::uint32_t>(network.size());
       });
-      const std::vector<parcel> arrived = exchange(network, std::move(outgoing));
+      const parcels arrived = exchange(network, std::move(outgoing));
       together(network, [&] {
-        for (const parcel& each : arrived) for_each_item(each.content, accept);
+        for (const auto& [from, content] : arrived) for_each_item(content, accept);
       });
     }
   }

@@ -96,8 +96,7 @@ class simulation_image {
     out.write(totals.protocol_switches);
     out.write(totals.run_seconds);
     for (const auto count : stored_counts) out.write(totals.*count);
-    for (const parcel& files : exchange(rank_->network, {{0, secure_files()}}))
-      out.write_bytes(files.content);
+    for (const auto& [from, files] : exchange(rank_->network, {{0, secure_files()}})) out.write_bytes(files);
     return content;
   }
 

@@ -51,9 +51,9 @@ class tracer final : public observer<typename Model::time> {
       const duration total = core_->rank.clock.spent()[static_cast<activity>(index)];
       own.spent[index] = total - std::exchange(booked_[index], total);
     }
-    const std::vector<parcel> all = exchange(network(), {{0, to_bytes(own)}});
+    const parcels all = exchange(network(), {{0, to_bytes(own)}});
     extend([&] {
-      for (const parcel& each : all) write(each.rank, from_bytes<slice>(each.content.data()));
+      for (const auto& [from, content] : all) write(from, from_bytes<slice>(content.data()));
       if (core_->status.now == forever<time>) return;
       add({{"ph", "C"},
            {"name", "GVT"},

@@ -25,12 +25,12 @@ class rank_left : public error {
 
 namespace detail {
 
-inline void append_text(std::string& text, std::string_view part) { text += part; }
+[[gnu::noinline]] inline void append_text(std::string& text, std::string_view part) { text += part; }
 
 /// Numbers and ids take the shortest form that reads back exactly, whatever the locale.
 template <class Number>
 requires std::is_arithmetic_v<Number> || std::is_enum_v<Number>
-void append_text(std::string& text, Number number) {
+[[gnu::noinline]] void append_text(std::string& text, Number number) {
   if constexpr (std::is_enum_v<Number>) {
     append_text(text, static_cast<std::underlying_type_t<Number>>(number));
   } else if constexpr (std::is_same_v<Number, bool>) {

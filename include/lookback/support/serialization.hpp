@@ -178,7 +178,7 @@ class reader {
       T value;
       value.resize(block.size() / sizeof(typename T::value_type));
       if (block.size() % sizeof(typename T::value_type) != 0) refuse();
-      std::ranges::copy(block, reinterpret_cast<char*>(value.data()));
+      std::copy_n(block.data(), block.size(), reinterpret_cast<char*>(value.data()));
       return value;
     } else {
       T value{};
@@ -203,7 +203,7 @@ class reader {
       archive.set_library_version(decltype(archive.get_library_version()){owner->archive_version_});
     }
     std::streamsize xsgetn(char* data, std::streamsize count) override {
-      std::ranges::copy(owner->read_bytes(static_cast<std::size_t>(count)), data);
+      std::copy_n(owner->read_bytes(static_cast<std::size_t>(count)).data(), count, data);
       return count;
     }
 

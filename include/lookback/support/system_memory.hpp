@@ -8,6 +8,8 @@
 #include <fstream>
 #include <string>
 
+#include "lookback/support/error.hpp"
+
 namespace lookback::detail {
 
 /// The bytes that this job may use on this machine: its memory, or the limit of a control group, which is how
@@ -19,8 +21,8 @@ inline std::uint64_t usable_memory() {
     const bool unified = line.starts_with("0::");
     if (!unified && line.find(":memory:") == std::string::npos) continue;
     for (std::string path = line.substr(line.find('/'));; path.erase(path.rfind('/'))) {
-      std::ifstream file{unified ? "/sys/fs/cgroup" + path + "/memory.max"
-                                 : "/sys/fs/cgroup/memory" + path + "/memory.limit_in_bytes"};
+      std::ifstream file{concat("/sys/fs/cgroup", unified ? "" : "/memory", path,
+                                unified ? "/memory.max" : "/memory.limit_in_bytes")};
       if (std::uint64_t limit = 0; file >> limit) least = std::min(least, limit);
       if (path.empty()) break;
     }

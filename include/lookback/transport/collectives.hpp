@@ -27,18 +27,18 @@ constexpr void require_room_for() {
 
 /// Combines every rank's value, calling `meanwhile` as long as it waits.
 template <class T, class Combine, class Meanwhile>
-T all_reduce(endpoint& network, T value, Combine combine, Meanwhile meanwhile,
+T all_reduce(endpoint& network, const T& own, Combine combine, Meanwhile meanwhile,
              channel stream = channel::reduction) {
   reduction<T, Combine> running{network, std::move(combine), stream};
-  running.start(std::move(value));
+  running.start(own);
   while (!running.poll()) meanwhile();
   network.finish_sends(stream);
-  return std::move(running.result());
+  return running.result();
 }
 
 template <class T, class Combine>
-T all_reduce(endpoint& network, T value, Combine combine) {
-  return all_reduce(network, std::move(value), std::move(combine), [&] { network.idle(); });
+T all_reduce(endpoint& network, const T& own, Combine combine) {
+  return all_reduce(network, own, std::move(combine), [&] { network.idle(); });
 }
 
 template <class T>
@@ -48,8 +48,8 @@ T least_of_all(endpoint& network, const T& own) {
 
 /// Adds up vectors of one length, element by element.
 template <class Number>
-std::vector<Number> sum_of_all(endpoint& network, std::vector<Number> own) {
-  return all_reduce(network, std::move(own), [](std::vector<Number> sum, const std::vector<Number>& more) {
+std::vector<Number> sum_of_all(endpoint& network, const std::vector<Number>& own) {
+  return all_reduce(network, own, [](std::vector<Number> sum, const std::vector<Number>& more) {
     std::ranges::transform(sum, more, sum.begin(), std::plus<>{});
     return sum;
   });
@@ -61,9 +61,9 @@ std::vector<Number> sum_of_all(endpoint& network, std::vector<Number> own) {
 
 /// The bytes or the text of the lowest rank that has any.
 template <flat_sequence Sequence>
-Sequence first_of_any(endpoint& network, Sequence own) {
-  return all_reduce(network, std::move(own),
-                    [](Sequence low, Sequence high) { return low.empty() ? high : low; });
+Sequence first_of_any(endpoint& network, const Sequence& own) {
+  return all_reduce(network, own,
+                    [](const Sequence& low, const Sequence& high) { return low.empty() ? high : low; });
 }
 
 /// Runs local work and returns the message of what it threw, which is never empty, or else "".
@@ -91,7 +91,7 @@ template <class T>
 std::optional<T> all_reduce_or_raise(endpoint& network, const T* own, auto&& combine) {
   bytes all;
   std::string fault = attempt([&] { all = own == nullptr ? bytes{} : to_bytes(*own); });
-  all = all_reduce(network, std::move(all), [&](bytes low, bytes high) {
+  all = all_reduce(network, all, [&](bytes low, bytes high) {
     if (low.empty()) return high;
     if (!high.empty() && fault.empty())
       fault = attempt([&] { low = to_bytes<T>(combine(reader{low}.read<T>(), reader{high}.read<T>())); });
@@ -119,21 +119,18 @@ void on_root(endpoint& network, auto&& work) {
   });
 }
 
-/// A message and its sender.
-struct parcel {
-  int rank = 0;
-  bytes content;
-};
+/// At most one message for each rank, or from each.
+using parcels = std::map<int, bytes>;
 
 /// Delivers every rank's messages, given by destination, and returns those for this rank, by sender. Nobody
 /// need know who will write to them, and a rank talks only to those that it has messages for.
-inline std::vector<parcel> exchange(endpoint& network, std::map<int, bytes>&& outgoing) {
+inline parcels exchange(endpoint& network, parcels&& outgoing) {
   const channel stream = network.next_exchange_channel();
-  std::vector<parcel> incoming;
+  parcels incoming;
   std::int64_t sent = 0;
   for (auto& [to, content] : outgoing) {
     if (to == network.rank()) {
-      incoming.push_back({to, std::move(content)});
+      incoming[to] = std::move(content);
     } else {
       network.send(to, stream, std::exchange(content, {}));
     }
@@ -142,7 +139,7 @@ inline std::vector<parcel> exchange(endpoint& network, std::map<int, bytes>&& ou
   const auto collect = [&] {
     bytes content;
     while (const auto from = network.receive(any_rank, stream, content)) {
-      incoming.push_back({*from, std::move(content)});
+      incoming[*from] = std::move(content);
     }
   };
   const auto collect_and_idle = [&] {
@@ -153,7 +150,6 @@ inline std::vector<parcel> exchange(endpoint& network, std::map<int, bytes>&& ou
     collect();
   } while (all_reduce(network, sent - std::ssize(incoming), std::plus<>{}, collect_and_idle) != 0);
   network.finish_sends(stream);
-  std::ranges::sort(incoming, {}, &parcel::rank);
   return incoming;
 }
 

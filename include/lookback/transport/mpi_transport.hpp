@@ -1,14 +1,14 @@
 #pragma once
 
+#include <sched.h>
+
 #include <algorithm>
 #include <array>
 #include <boost/mpi/communicator.hpp>
 #include <boost/mpi/environment.hpp>
 #include <chrono>
-#include <deque>
 #include <memory>
 #include <optional>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -33,7 +33,7 @@ class mpi_transport final : public transport {
       for (MPI_Request& part : send.parts) {
         if (part != MPI_REQUEST_NULL) MPI_Request_free(&part);
       }
-      std::ignore = send.message.release();
+      std::ignore = new bytes{std::move(send.message)};
     }
   }
 
@@ -58,11 +58,11 @@ class mpi_transport final : public transport {
   void send(int to, channel stream, byte_view message) override {
     if (sends_.size() >= sends_before_reaping) reap();
     open_send& send = sends_.emplace_back(open_send{stream, spare_buffer()});
-    send.message->assign(message.begin(), message.end());
+    send.message.assign(message.begin(), message.end());
     const auto size = static_cast<int>(message.size());
     const int head = std::min(size, posted_receive::capacity);
     const auto start = [&](MPI_Request& part, int offset, int count) {
-      MPI_Isend(send.message->data() + offset, count, MPI_BYTE, to, static_cast<int>(stream), group_, &part);
+      MPI_Isend(send.message.data() + offset, count, MPI_BYTE, to, static_cast<int>(stream), group_, &part);
     };
     start(send.parts[0], 0, head);
     if (head == posted_receive::capacity) start(send.parts[1], head, size - head);
@@ -83,11 +83,11 @@ class mpi_transport final : public transport {
   }
 
   /// The communicator is never freed, or a later one could take its place and get its messages.
-  void abandon() override { std::ignore = std::make_unique<boost::mpi::communicator>(group_).release(); }
+  void abandon() override { std::ignore = new boost::mpi::communicator{group_}; }
 
   /// Spins briefly and then yields, so that ranks which share a core do not starve one another.
   void idle() override {
-    if (++idle_polls_ > polls_before_yielding) std::this_thread::yield();
+    if (++idle_polls_ > polls_before_yielding) sched_yield();
   }
 
  private:
@@ -97,7 +97,7 @@ class mpi_transport final : public transport {
 
   struct open_send {
     channel stream;
-    std::unique_ptr<bytes> message;
+    bytes message;  // its contents stay in place when it is moved
     std::array<MPI_Request, 2> parts{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
   };
 
@@ -108,24 +108,25 @@ class mpi_transport final : public transport {
   }
 
   static bool completed(open_send& send) {
-    return std::ranges::all_of(send.parts, [](MPI_Request& part) {
-      int done = 1;
-      if (part != MPI_REQUEST_NULL) MPI_Test(&part, &done, MPI_STATUS_IGNORE);
-      return done != 0;
-    });
+    int done = 1;
+    for (MPI_Request& part : send.parts) {
+      if (done != 0 && part != MPI_REQUEST_NULL) MPI_Test(&part, &done, MPI_STATUS_IGNORE);
+    }
+    return done != 0;
   }
 
   void reap() {
-    for (; !sends_.empty() && completed(sends_.front()); sends_.pop_front()) {
-      auto& message = sends_.front().message;
-      if (message->capacity() <= largest_spare && spares_.size() < 2 * sends_before_reaping)
-        spares_.push_back(std::move(message));
+    auto open = sends_.begin();
+    for (; open != sends_.end() && completed(*open); ++open) {
+      if (open->message.capacity() <= largest_spare && spares_.size() < 2 * sends_before_reaping)
+        spares_.push_back(std::move(open->message));
     }
+    sends_.erase(sends_.begin(), open);
   }
 
-  std::unique_ptr<bytes> spare_buffer() {
-    if (spares_.empty()) return std::make_unique<bytes>();
-    auto buffer = std::move(spares_.back());
+  bytes spare_buffer() {
+    if (spares_.empty()) return {};
+    bytes buffer = std::move(spares_.back());
     spares_.pop_back();
     return buffer;
   }
@@ -134,8 +135,8 @@ class mpi_transport final : public transport {
   std::size_t message_limit_;
   std::array<posted_receive, channels> receives_;
   std::shared_ptr<std::vector<duty>> duties_ = duties_of_this_thread();
-  std::deque<open_send> sends_;
-  std::vector<std::unique_ptr<bytes>> spares_;
+  std::vector<open_send> sends_;
+  std::vector<bytes> spares_;
   std::size_t idle_polls_ = 0;
 };
 

@@ -61,7 +61,7 @@ template <class T>
 T ordered_reduce(endpoint& network, const placement& where, std::uint64_t count, T initial, auto&& value_of,
                  auto combine) {
   reduction_tree<T> tree;
-  std::map<int, bytes> by_block;
+  parcels by_block;
   together(network, [&] {
     for (std::uint32_t slot = 0; slot < where.size(); ++slot) {
       if (where.in_blocks()) {
@@ -74,11 +74,11 @@ T ordered_reduce(endpoint& network, const placement& where, std::uint64_t count,
     }
   });
   if (!where.in_blocks()) {
-    const std::vector<parcel> arrived = exchange(network, std::move(by_block));
+    const parcels arrived = exchange(network, std::move(by_block));
     const std::uint64_t first = partition::block_begin(network.rank(), count, network.size());
     std::vector<byte_view> block(partition::block_begin(network.rank() + 1, count, network.size()) - first);
-    for (const parcel& each : arrived) {
-      for (reader in{each.content}; !in.done();) {
+    for (const auto& [from, content] : arrived) {
+      for (reader in{content}; !in.done();) {
         const auto item = in.read<std::uint32_t>();
         block[item - first] = in.read_sized();
       }

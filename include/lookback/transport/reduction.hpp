@@ -1,22 +1,24 @@
 #pragma once
 
 #include <bit>
-#include <optional>
 #include <utility>
 
 #include "lookback/transport/endpoint.hpp"
 
 namespace lookback::detail {
 
-/// Who tells whom in an all-reduce by recursive doubling (Thakur, Rabenseifner and Gropp, 2005).
+/// An all-reduce of bytes by recursive doubling (Thakur, Rabenseifner and Gropp, 2005).
 class doubling {
  public:
   /// Advances as far as the messages that have arrived allow. True once the result is ready.
   [[gnu::noinline]] bool poll() {
-    if (rests()) return take_in(rank() - 1, part::whole);
+    if (rests()) return network_->receive(rank() - 1, stream_, value).has_value();
     while (distance_ < players_) {
       const int from = distance_ == 0 ? rank() + 1 : partner();
-      if (!take_in(from, from < rank() ? part::lower : part::higher)) return false;
+      if (!network_->receive(from, stream_, other_)) return false;
+      merged_.clear();
+      merge(from < rank() ? other_ : value, from < rank() ? value : other_, merged_);
+      value.swap(merged_);
       next_step();
     }
     if (paired()) send(rank() + 1);
@@ -24,11 +26,8 @@ class doubling {
   }
 
  protected:
-  /// Whose values a message combines: those of lower ranks, of higher ones, or of all.
-  enum class part { lower, higher, whole };
-
   doubling(endpoint& network, channel stream) : network_{&network}, stream_{stream} {}
-  ~doubling() = default;
+  [[gnu::noinline]] ~doubling() = default;
 
   [[gnu::noinline]] void begin() {
     distance_ = 0;
@@ -36,9 +35,11 @@ class doubling {
     if (!paired()) next_step();
   }
 
+  bytes value;  ///< this rank's at first, and in the end that of all
+
  private:
-  virtual void write(writer& out) const = 0;
-  virtual void absorb(reader& in, part of) = 0;
+  /// Combines the values of lower ranks with those of higher ones.
+  virtual void merge(byte_view low, byte_view high, bytes& into) = 0;
 
   // The doubling needs a power of two of players. The first ranks pair up, and the odd one of each pair
   // rests.
@@ -56,26 +57,15 @@ class doubling {
     if (distance_ < players_) send(partner());
   }
 
-  void send(int to) {
-    buffer_.clear();
-    writer out{buffer_};
-    write(out);
-    network_->send(to, stream_, buffer_);
-  }
-
-  bool take_in(int from, part of) {
-    if (!network_->receive(from, stream_, buffer_)) return false;
-    reader in{buffer_};
-    absorb(in, of);
-    return true;
-  }
+  void send(int to) { network_->send(to, stream_, value); }
 
   endpoint* network_;
   channel stream_;
   int players_ = static_cast<int>(std::bit_floor(static_cast<unsigned>(network_->size())));
   int pairs_ = network_->size() - players_;
   int distance_ = 0;
-  bytes buffer_;
+  bytes other_;
+  bytes merged_;
 };
 
 /// A non-blocking all-reduce of any transferable type. Values are combined in rank order, so `Combine` need
@@ -86,26 +76,20 @@ class reduction final : public doubling {
   explicit reduction(endpoint& network, Combine combine = {}, channel stream = channel::reduction)
       : doubling{network, stream}, combine_{std::move(combine)} {}
 
-  void start(T value) {
-    value_.emplace(std::move(value));
+  void start(const T& own) {
+    value.clear();
+    writer{value}.write(own);
     begin();
   }
 
-  T& result() { return *value_; }
+  T result() const { return reader{value}.read<T>(); }
 
  private:
-  void write(writer& out) const override { out.write(*value_); }
-
-  void absorb(reader& in, part of) override {
-    T other = in.read<T>();
-    if (of == part::whole) return void(value_.emplace(std::move(other)));
-    T own = std::move(*value_);
-    value_.emplace(
-        combine_(std::move(of == part::lower ? other : own), std::move(of == part::lower ? own : other)));
+  void merge(byte_view low, byte_view high, bytes& into) override {
+    writer{into}.write<T>(combine_(reader{low}.read<T>(), reader{high}.read<T>()));
   }
 
   [[no_unique_address]] Combine combine_;
-  std::optional<T> value_;
 };
 
 }  // namespace lookback::detail
