@@ -33,7 +33,9 @@ class simulation {
 
  public:
   explicit simulation(const communicator& group, const options<Time>& settings = {}) {
-    if constexpr (well_formed) engine_ = std::make_shared<detail::engine<model>>(group, settings);
+    if constexpr (well_formed)
+      engine_ = {new detail::engine<model>{group, settings},
+                 [](detail::engine<model>* done) { delete done; }};
   }
   simulation(simulation&&) noexcept = default;
   simulation& operator=(simulation&&) noexcept = default;
@@ -163,8 +165,8 @@ class simulation {
     return engine_->rank.processes.template of<Process>();
   }
 
-  // Shared only so that a model of the wrong shape never instantiates the engine, and gets a single error.
-  std::shared_ptr<detail::engine<model>> engine_;
+  // With this deleter, a model of the wrong shape never instantiates the engine, and gets a single error.
+  std::unique_ptr<detail::engine<model>, void (*)(detail::engine<model>*)> engine_{nullptr, nullptr};
 };
 
 }  // namespace lookback

@@ -55,6 +55,10 @@ class Queueing(Case):
             self.assertEqual(self.report(ranks, QUEUEING, f"{flags} --protocol {protocol} --partition cyclic")["utilization"], expected["utilization"])
         self.assertEqual(self.report(0, QUEUEING, "--stations 8 --jobs 4 --end 500 --check")["check"], "passed")
 
+    def test_the_mean_of_nothing_is_null(self):
+        self.assertIsNone(self.report(0, QUEUEING, "--end 0")["mean_stay"])
+        self.assertRegex(self.succeed(command(0, QUEUEING, "--end 0")), "\nmean stay +null")
+
 
 class Torus(Case):
     def test_every_message_arrives_despite_losses(self):

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 #include "lookback/support/bit_mask.hpp"
-#include "lookback/support/large_vector.hpp"
+#include "lookback/support/pool.hpp"
 
 namespace lookback::detail {
 
@@ -84,18 +82,12 @@ class chunk_lists {
 
   void release(chunk& done) { done.next = std::exchange(free_, &done); }
 
-  /// Slabs double, and are touched only as their chunks are needed.
   [[gnu::noinline]] void grow() {
-    if (slabs_.empty() || slabs_.back().size() == slabs_.back().capacity()) {
-      const std::size_t chunks =
-          slabs_.empty() ? 8 : std::min(2 * slabs_.back().size(), 32 * huge_page_bytes / sizeof(chunk));
-      slabs_.emplace_back().reserve(chunks);
-    }
-    free_ = &slabs_.back().emplace_back();
+    free_ = chunks_.take();
     free_->next = nullptr;
   }
 
-  std::vector<large_vector<chunk>> slabs_;
+  pool<chunk> chunks_;
   chunk* free_ = nullptr;
 };
 

@@ -115,8 +115,8 @@ class engine {
 
   /// Opens the sinks, starts the processes if that is still to do, and finds GVT.
   void prepare() {
-    if (!continued_files.empty() &&
-        std::ranges::none_of(output.sinks, [](auto& each) { return each->keeps_files(); })) {
+    if (!continued_files.empty() && std::none_of(output.sinks.begin(), output.sinks.end(),
+                                                 [](auto& each) { return each->keeps_files(); })) {
       fail("the checkpoint continues the output in ", continued_files.begin()->first,
            ", which this run would leave with a gap: write it again");
     }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <boost/mpi/environment.hpp>
 #include <chrono>
+#include <cmath>
 #include <filesystem>
 #include <functional>
 #include <iomanip>
@@ -155,7 +156,7 @@ class program {
       std::string label = key;
       std::ranges::replace(label, '_', ' ');
       std::cout << std::left << std::setw(23) << label << ' ';
-      if (value.is_number_float()) {
+      if (value.is_number_float() && !std::isnan(value.get<double>())) {
         std::cout << value.get<double>() << '\n';
       } else {
         std::cout << (value.is_string() ? value.get<std::string>() : text(value)) << '\n';

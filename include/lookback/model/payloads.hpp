@@ -108,12 +108,16 @@ class payloads {
     }
   };
 
+  struct no_shelf {
+    static std::size_t bytes() { return 0; }
+  };
+
   template <class Value>
-  struct shelf {
+  struct box_shelf {
     pool<box<Value>> boxes;
     footprint<Value> size;
 
-    std::size_t bytes() const { return inline_payload<Value> ? 0 : boxes.in_use() * size.bytes_each(); }
+    std::size_t bytes() const { return boxes.in_use() * size.bytes_each(); }
 
     /// A box has left the cache by the time that it is reused.
     [[gnu::always_inline]] void prefetch_spares() const {
@@ -123,6 +127,9 @@ class payloads {
       }
     }
   };
+
+  template <class Value>
+  using shelf = std::conditional_t<inline_payload<Value>, no_shelf, box_shelf<Value>>;
 
   template <class Value>
   static box<Value>& box_of(const event<Model>& from) {

@@ -54,12 +54,12 @@ template <class... Parts>
   throw error{concat(parts...)};
 }
 
-/// The message of the exception being handled.
-inline std::string current_message() {
+/// The message of the exception being handled. It is never empty.
+[[gnu::noinline]] inline std::string current_message() {
   try {
     throw;
   } catch (const std::exception& thrown) {
-    return thrown.what();
+    return *thrown.what() == 0 ? "an exception without a message" : thrown.what();
   } catch (...) {
     return "an exception that is not a std::exception";
   }

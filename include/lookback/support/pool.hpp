@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <utility>
 #include <vector>
@@ -25,16 +26,19 @@ class pool {
   std::size_t in_use() const { return made_ - free_.size(); }
 
  private:
+  static constexpr std::size_t largest_block = 32 * huge_page_bytes;
+
   T* reuse() {
     T* object = free_.back();
     free_.pop_back();
     return object;
   }
 
+  /// Blocks double, and are touched only as their objects are needed.
   [[gnu::noinline]] T* make(const auto&... original) {
     if (blocks_.empty() || blocks_.back().size() == blocks_.back().capacity()) {
       large_vector<T> block;
-      block.reserve(made_ + 1);
+      block.reserve(std::min(made_, largest_block / sizeof(T)) + 1);
       blocks_.push_back(std::move(block));
     }
     T* object = &blocks_.back().emplace_back(original...);

@@ -72,8 +72,7 @@ std::string attempt(auto&& work) {
     work();
     return {};
   } catch (...) {
-    std::string message = current_message();
-    return message.empty() ? "an exception without a message" : message;
+    return current_message();
   }
 }
 
