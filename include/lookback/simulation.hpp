@@ -74,13 +74,12 @@ class simulation {
     const Time every = detail::checked_time<Time>(interval, "interval");
     if (every == 0) detail::fail("the interval of a stop condition must be positive");
     // These go first, so that no checkpoint lies between a time and its tests.
-    engine_->observers.insert(engine_->observers.begin(),
-                              std::make_unique<stop_condition>(*engine_, every, std::move(condition)));
+    engine_->add_observer(std::make_unique<stop_condition>(*engine_, every, std::move(condition)), true);
   }
 
   /// Calls `use(record)` for each emitted record once it is final, in key order.
   void on_output(std::function<void(const Record&)> use, output_scope scope = output_scope::merged) {
-    engine_->output.sinks.push_back(std::make_unique<function_sink>(scope, std::move(use)));
+    engine_->add_sink(std::make_unique<function_sink>(scope, std::move(use)));
   }
 
   /// The ids of the processes of one type. A model with a single type need not name it.
@@ -106,7 +105,7 @@ class simulation {
     const auto of_slot = [&](std::uint32_t slot) -> T {
       return std::invoke(value_of, all.residents[slot].state);
     };
-    const auto call = engine_->others.enter("reduce");
+    const auto call = engine_->others.enter({"reduce", detail::variant_of(initial, value_of, combine, all)});
     return detail::ordered_reduce(engine_->rank.network, all.where, all.ids.size(), std::move(initial),
                                   of_slot, combine);
   }

@@ -37,6 +37,26 @@ TEST_CASE("a simulation names a call that only some ranks make, and can go on", 
   });
 }
 
+TEST_CASE("a reduction on one rank is not combined with the next of the others", "[ranks]") {
+  with_company([](simulation& sim, int rank, int /*last*/) {
+    CHECK_ERROR(rank == 0 ? total_count(sim) : sim.reduce(std::int64_t{}, [](const actor&) { return 1; }),
+                "rank 0 is in reduce but rank 1 is in another reduce");
+  });
+  using pair = std::pair<int, int>;
+  CHECK(lookback::detail::variant_of(0, &pair::first) != lookback::detail::variant_of(0, &pair::second));
+}
+
+TEST_CASE("a running simulation takes no more sinks or stop conditions", "[ranks]") {
+  with_company([](simulation& sim, int /*rank*/, int /*last*/) {
+    sim.stop_when(1, [&] {
+      CHECK_ERROR(sim.stop_when(1, [] { return false; }), "is running");
+      CHECK_ERROR(sim.on_output([](const std::string&) {}), "is running");
+      return true;
+    });
+    CHECK_FALSE(sim.run_until(5));
+  });
+}
+
 TEST_CASE("a last call on one rank does not wait for those that have finished", "[ranks]") {
   with_company([](simulation& sim, int rank, int /*last*/) {
     sim.run_until(5);

@@ -11,8 +11,9 @@ struct fragile {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& value& text;
-    if (value < 0) lookback::detail::fail("a negative value");
+    archive& value;
+    if (value < 0 && Archive::is_saving::value) lookback::detail::fail("a negative value");
+    archive& text;
   }
 };
 
@@ -94,6 +95,8 @@ TEST_CASE("a graph names a call that only some ranks make", "[ranks]") {
       CHECK_ERROR(world.rank() == 1 ? call.second() : void(graph.synchronize()),
                   "rank 0 is in synchronize but rank 1 is in " + call.first + ":");
     }
+    CHECK_ERROR(world.rank() == 1 ? graph.reduce_ranks(1.0) : graph.reduce_ranks(1),
+                "in another reduce_ranks");
     CHECK_ERROR(graph.reduce(0, [&](const fragile&) { return graph.reduce_ranks(1); }),
                 "reduce_ranks is collective, and cannot be called within reduce");
     CHECK(graph.reduce(0, &fragile::value) == 4 * world.size());
@@ -136,6 +139,18 @@ TEST_CASE("what the function given to distribute changes is kept", "[ranks]") {
       return fingerprint(graph);
     };
     CHECK(change_and_move(true) == change_and_move(false));
+  });
+}
+
+TEST_CASE("a value that cannot be lent is named by its own error", "[ranks]") {
+  on_every_world([](const communicator& world) {
+    if (world.size() == 1) return;
+    fragiles<sync_mode::hard_sync> graph{world};
+    build_ring(graph);
+    if (world.rank() == 1) acquire_guard(graph, graph.at(node_id{4}))->value = -1;
+    graph.reduce_ranks(0);
+    if (world.rank() == 0) const read_guard fetched{graph, graph.at(node_id{4})};
+    CHECK_ERROR(graph.synchronize(), "a negative value");
   });
 }
 

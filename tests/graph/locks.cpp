@@ -39,6 +39,29 @@ TEST_CASE("within a step, a release travels with the next request", "[graph]") {
   });
 }
 
+TEST_CASE("a release goes out while its rank guards only the nodes of another graph", "[ranks]") {
+  on_every_world([](const communicator& world) {
+    if (world.size() == 1) return;
+    hard first{world};
+    hard second{world};
+    build_clique_with_spares(first);
+    build_clique(second);
+    const auto await_zero = [&](hard& graph) {
+      while (value_of(graph, world.rank()) != 0) {
+      }
+    };
+    first.step([&](node self) {
+      if (self != of_rank(first, world.rank()) || world.rank() > 1) return;
+      linger(first);
+      if (world.rank() == 1) await_zero(first);
+      hard& next = world.rank() == 0 ? first : second;
+      *acquire_guard(next, of_rank(next, 1 - world.rank())) = 0;
+      if (world.rank() == 0) await_zero(second);
+    });
+    CHECK(value_of(second, 0) == 0);
+  });
+}
+
 TEST_CASE("waiters are admitted first come, first served, and only when exclusion allows", "[graph]") {
   lookback::detail::lock_table table;
   table.resize(1);

@@ -48,7 +48,6 @@ class engine {
   company others{rank.network};
   rounds<Model> loop;
   committed_output<Model> output;
-  std::vector<std::unique_ptr<observer<time>>> observers;
   standing<time> status;
   file_lengths continued_files;
   bool started = false;
@@ -87,6 +86,16 @@ class engine {
     return group.ids;
   }
 
+  void add_observer(std::unique_ptr<observer<time>> added, bool first = false) {
+    require_unspoiled();
+    observers_.insert(first ? observers_.begin() : observers_.end(), std::move(added));
+  }
+
+  void add_sink(std::unique_ptr<sink<typename Model::record>> added) {
+    require_unspoiled();
+    output.sinks.push_back(std::move(added));
+  }
+
   /// Needs no communication: every rank makes the event, and the receiver's rank keeps it.
   template <class Event>
   void inject(process_id to, time at, Event&& value, priority order) {
@@ -108,7 +117,7 @@ class engine {
   bool run_until(arithmetic auto end) {
     const auto call = others.enter("run_until");
     require_same(rank.network, "the run",
-                 concat("end ", end, ", ", observers.size(), " observers, ", output.sinks.size(),
+                 concat("end ", end, ", ", observers_.size(), " observers, ", output.sinks.size(),
                         " sinks, injections ", injections_));
     return run_to(checked_time<time>(end, "end"));
   }
@@ -229,12 +238,12 @@ class engine {
     require_not_passed("the end ", end);
     bool complete = true;
     guarded([&] {
-      for (auto& each : observers) each->begin(end);
+      for (auto& each : observers_) each->begin(end);
       prepare();
       run_began_ = rank.network.now();
       while (complete && status.now < end) complete = run_to_next_stop(end);
       status.run_time += rank.network.now() - *std::exchange(run_began_, std::nullopt);
-      for (auto& each : observers) each->finish();
+      for (auto& each : observers_) each->finish();
     });
     return complete;
   }
@@ -247,7 +256,7 @@ class engine {
 
   bool run_to_next_stop(time end) {
     std::vector<time> stops;
-    for (auto& each : observers) stops.push_back(each->next_stop(status.now));
+    for (auto& each : observers_) stops.push_back(each->next_stop(status.now));
     time stop = end;
     // With nothing left to handle, an endless run would visit stops for ever.
     if (end != forever<time> || any_event_left()) {
@@ -259,9 +268,9 @@ class engine {
     release_output(stop);
     status.now = stop;
     for (std::size_t index = 0; index < stops.size(); ++index) {
-      if (stops[index] == stop && stop != forever<time> && observers[index]->reached()) return false;
+      if (stops[index] == stop && stop != forever<time> && observers_[index]->reached()) return false;
     }
-    for (auto& each : observers) each->paused();
+    for (auto& each : observers_) each->paused();
     return true;
   }
 
@@ -282,7 +291,7 @@ class engine {
     const bool choosing = rank.settings.protocol == protocol::automatic && !rank.sequential() && !wary();
     const protocol in_use = protocol_now();
     duration longest = choosing ? std::min(chooser_.slice(), longest_stretch) : longest_stretch;
-    for (auto& each : observers) longest = std::min(longest, each->patience());
+    for (auto& each : observers_) longest = std::min(longest, each->patience());
 
     const bool speculating = in_use == protocol::optimistic;
     const ballot<time> last =
@@ -300,7 +309,7 @@ class engine {
     if (choosing && chooser_.current() != in_use) ++status.protocol_switches;
     if (loop.gvt() >= key<time>::before(stop)) return;
     status.now = std::max(status.now, loop.gvt().time);
-    for (auto& each : observers) each->paused();
+    for (auto& each : observers_) each->paused();
   }
 
   void release_output(time stop) {
@@ -325,6 +334,7 @@ class engine {
          " bytes per rank: raise it or use more ranks");
   }
 
+  std::vector<std::unique_ptr<observer<time>>> observers_;
   chooser chooser_{rank.settings.lookahead > 0 ? protocol::conservative : protocol::optimistic};
   std::array<bool, Model::process_types> added_{};
   std::uint64_t injections_ = 0;  // a hash, to compare between ranks

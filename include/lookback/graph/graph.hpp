@@ -188,7 +188,7 @@ class graph {
   /// rank count, `combine` must be associative and commutative, as sums of integers are.
   template <class Result, class Value, class Combine = std::plus<>>
   Result reduce(Result initial, Value&& value_of, Combine combine = {}) {
-    part_.meet("reduce");
+    part_.meet({"reduce", detail::variant_of(initial, value_of, combine)});
     std::optional<Result> own;
     const auto add = [&]<class Term>(Term&& term) {
       detail::require_room_for<Term, Result>();
@@ -212,7 +212,7 @@ class graph {
   /// Collective: combines one value from each rank, such as its count of births in a step.
   template <class Value, class Combine = std::plus<>>
   Value reduce_ranks(Value own, Combine combine = {}) {
-    part_.meet("reduce_ranks");
+    part_.meet({"reduce_ranks", detail::variant_of(own, combine)});
     return *detail::all_reduce_or_raise(network(), &own, combine);
   }
 

@@ -24,7 +24,7 @@ class graph_part {
   explicit graph_part(const communicator& group)
       : mail{group, [this](const message& head, byte_view payload) { serve(head, payload); }} {
     locks.write_value = [this](std::uint32_t slot, bytes& into) {
-      lend([&] { writer{into}.write(values[slot]); });
+      if (!lend([&] { writer{into}.write(values[slot]); })) into.clear();
     };
     locks.update_value = [this](std::uint32_t slot, byte_view from) {
       lend([&] { values.update(slot, reader{from}.read<T>()); });
@@ -51,7 +51,7 @@ class graph_part {
 
   /// Collective: begins every collective call. Returns once all ranks are here and no request is open, and
   /// raises any fault that a rank has noted.
-  [[gnu::noinline]] unsigned meet(const char* call) {
+  [[gnu::noinline]] unsigned meet(collective_call call) {
     const unsigned all = assemble(call);
     if ((all & faulted) != 0) raise_faults();
     return all;
@@ -124,8 +124,8 @@ class graph_part {
     std::uint64_t failures;
   };
 
-  unsigned assemble(const char* call) {
-    if (guards > 0 && !stepping) fail(call, " is called while a guard is held: end the guard first");
+  unsigned assemble(collective_call call) {
+    if (guards > 0 && !stepping) fail(call.name, " is called while a guard is held: end the guard first");
     require_intact();
     const unsigned all = mail.meet(call, [&] {
       return (shape.has_changes() ? restructured : 0U) | (posts.empty() ? 0U : posted) |
@@ -138,8 +138,10 @@ class graph_part {
 
   /// Moves a value with its lock. If that fails, the lock still moves, and the next collective call raises
   /// it.
-  void lend(auto&& step) {
-    if (std::string failure = attempt(step); lost_in_lending_.empty()) lost_in_lending_ = std::move(failure);
+  bool lend(auto&& step) {
+    const std::string failure = attempt(step);
+    if (lost_in_lending_.empty()) lost_in_lending_ = failure;
+    return failure.empty();
   }
 
   void raise_faults() { raise_any(mail.network, std::exchange(mail.fault, {})); }

@@ -66,6 +66,7 @@ class lock_service {
  private:
   static constexpr duration serving_period = std::chrono::microseconds{3};
   static constexpr std::uint32_t most_calls_between_serving = 512;
+  static constexpr std::uint32_t most_calls_before_release = 8;
 
   static constexpr std::size_t few_holds = 8;
 
@@ -106,6 +107,7 @@ class lock_service {
         fitting, 1, std::min(2 * calls_between_serving_, most_calls_between_serving)));
     calls_until_serving_ = calls_between_serving_;
     mail_->serve_all();
+    mail_->network.serve_elsewhere();
     last_served_ = mail_->network.now();
   }
 
@@ -174,7 +176,11 @@ class lock_service {
                  .ticket = ended.ticket},
                 value);
     // While guards follow one another closely, a release travels with the next request or answer.
-    if (!*stepping_ || calls_between_serving_ == 1) mail_->flush();
+    if (!*stepping_ || calls_between_serving_ == 1) return mail_->flush();
+    const std::uint32_t sooner =
+        calls_until_serving_ - std::min(calls_until_serving_, most_calls_before_release);
+    calls_until_serving_ -= sooner;
+    calls_between_serving_ -= sooner;
   }
 
   void serve_request(const claim& wanted, bool already_held) {

@@ -116,7 +116,7 @@ class messenger {
 
   /// Collective: serves until all ranks are in this call and no message is left. Returns the union of the
   /// flags of all ranks.
-  unsigned meet(const char* call, const std::function<unsigned()>& flags) {
+  unsigned meet(collective_call call, const std::function<unsigned()>& flags) {
     const wave all = quiesce(flags, others.answer(call));
     others.require_agreement(all.calls);
     return all.flags;

@@ -104,7 +104,7 @@ void keep_checkpoints(simulation<Processes, Events, Time, Record>& sim, const ch
     detail::fail("the interval between checkpoints must be positive");
   }
   using model = typename simulation<Processes, Events, Time, Record>::model;
-  core.observers.push_back(std::make_unique<detail::checkpointer<model>>(core, folder, schedule));
+  core.add_observer(std::make_unique<detail::checkpointer<model>>(core, folder, schedule));
 }
 
 /// Continues from a checkpoint, on any rank count, partition and protocol. Call it after `add` and before the

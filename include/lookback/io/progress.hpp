@@ -101,7 +101,7 @@ class progress final : public observer<typename Model::time> {
 template <class Simulation>
 void show_progress(Simulation& sim, const progress_options& how = {}) {
   auto& core = engine_of(sim);
-  core.observers.push_back(std::make_unique<detail::progress<typename Simulation::model>>(core, how));
+  core.add_observer(std::make_unique<detail::progress<typename Simulation::model>>(core, how));
 }
 
 }  // namespace lookback

@@ -117,7 +117,7 @@ void write_text(Simulation& sim, const std::filesystem::path& path, std::string 
                 output_scope scope = output_scope::merged) {
   auto& core = engine_of(sim);
   if (path.empty()) detail::fail("the path of an output file is empty");
-  core.output.sinks.push_back(std::make_unique<detail::text_sink<typename Simulation::record>>(
+  core.add_sink(std::make_unique<detail::text_sink<typename Simulation::record>>(
       core.rank.network, scope, path, std::move(header), std::move(format)));
 }
 

@@ -121,8 +121,7 @@ class tracer final : public observer<typename Model::time> {
 template <class Simulation>
 void write_trace(Simulation& sim, std::filesystem::path path) {
   auto& core = engine_of(sim);
-  core.observers.push_back(
-      std::make_unique<detail::tracer<typename Simulation::model>>(core, std::move(path)));
+  core.add_observer(std::make_unique<detail::tracer<typename Simulation::model>>(core, std::move(path)));
 }
 
 }  // namespace lookback

@@ -3,21 +3,49 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <optional>
 #include <string_view>
+#include <type_traits>
+#include <typeinfo>
 #include <utility>
 
+#include "lookback/support/hash.hpp"
 #include "lookback/transport/collectives.hpp"
 
 namespace lookback::detail {
 
+/// A collective call. The variant tells apart calls of one name whose results could not be combined.
+struct collective_call {
+  // NOLINTNEXTLINE(google-explicit-constructor): a name is enough
+  collective_call(const char* called, std::uint64_t how = 0) : name{called}, variant{how} {}
+
+  const char* name;
+  std::uint64_t variant;
+};
+
+/// The variant of a reduction: the types of its arguments, and which data member any of them points to.
+template <class... Arguments>
+std::uint64_t variant_of(const Arguments&... arguments) {
+  std::uint64_t hash = typeid(void(const Arguments*...)).hash_code();
+  const auto add = [&]<class Argument>(const Argument& argument) {
+    if constexpr (std::is_member_object_pointer_v<Argument>)
+      hash = mix(hash, from_bytes<std::uint64_t>(&argument));
+  };
+  (add(arguments), ...);
+  return hash;
+}
+
 /// The collective calls that some ranks are in: that of the lowest, and the first that differs from it.
 struct roll {
   struct answer {
-    std::array<char, 20> call;
+    std::array<char, 20> name;
     int rank;
+    std::uint64_t variant;
+
+    bool same_call(const answer& as) const { return name == as.name && variant == as.variant; }
   };
 
   /// Whether any of the ranks is in its destructor, and why.
@@ -27,10 +55,10 @@ struct roll {
   answer other;
   departure leaving;
 
-  bool agreed() const { return first.call == other.call; }
+  bool agreed() const { return first.same_call(other); }
 
   friend roll operator+(roll low, const roll& high) {
-    if (low.agreed()) low.other = high.first.call == low.first.call ? high.other : high.first;
+    if (low.agreed()) low.other = high.first.same_call(low.first) ? high.other : high.first;
     low.leaving = std::max(low.leaving, high.leaving);
     return low;
   }
@@ -57,9 +85,9 @@ class company {
   explicit company(endpoint& network) : network_{&network} {}
 
   /// Collective: returns once all ranks are in this call, and throws if any is in another.
-  [[gnu::noinline]] interlude enter(const char* call) {
+  [[gnu::noinline]] interlude enter(collective_call call) {
     require_agreement(add_up(answer(call)));
-    return {*this, call};
+    return {*this, call.name};
   }
 
   /// Collective: runs a model's code that may itself make collective calls. If it throws on any rank, or
@@ -81,8 +109,8 @@ class company {
 
   // The parts of `enter` and `leave`, for one who adds up the rolls in another way.
 
-  roll answer(const char* call) {
-    if (within_ != nullptr) fail(call, " is collective, and cannot be called within ", within_);
+  roll answer(collective_call call) {
+    if (within_ != nullptr) fail(call.name, " is collective, and cannot be called within ", within_);
     return roll_of(call);
   }
 
@@ -93,7 +121,8 @@ class company {
     roll own = roll_of("the destructor");
     const bool unwinding = std::uncaught_exceptions() > exceptions_;
     own.leaving = unwinding ? roll::departure::by_exception : roll::departure::orderly;
-    if (unwinding) deadline_ = network_->now() + longest_farewell;
+    const bool given_up = walked_out_at && network_->now() - *walked_out_at < longest_farewell;
+    if (unwinding) deadline_ = network_->now() + (given_up ? duration{} : longest_farewell);
     return own;
   }
 
@@ -101,8 +130,9 @@ class company {
     if (all.agreed()) return;
     deserted_ = all.leaving != roll::departure::none;
     if (all.leaving == roll::departure::by_exception) throw rank_left{};
-    fail("rank ", all.first.rank, " is in ", all.first.call.data(), " but rank ", all.other.rank, " is in ",
-         all.other.call.data(), ": every rank must make each collective call, in the same order");
+    fail("rank ", all.first.rank, " is in ", all.first.name.data(), " but rank ", all.other.rank, " is in ",
+         all.first.name == all.other.name ? "another " : "", all.other.name.data(),
+         ": every rank must make each collective call, in the same order and with the same arguments");
   }
 
   /// As `endpoint::idle`, but throws `rank_left` if the wait may never end.
@@ -115,10 +145,13 @@ class company {
  private:
   static constexpr duration longest_farewell = std::chrono::seconds{2};
 
-  roll roll_of(std::string_view call) {
+  /// An exception may unwind many simulations and graphs, and should wait only for the first.
+  static inline thread_local std::optional<duration> walked_out_at;
+
+  roll roll_of(collective_call call) {
     require_present();
-    roll::answer own{{}, network_->rank()};
-    call.copy(own.call.data(), own.call.size() - 1);
+    roll::answer own{{}, network_->rank(), call.variant};
+    std::string_view{call.name}.copy(own.name.data(), own.name.size() - 1);
     return {own, own, roll::departure::none};
   }
 
@@ -139,6 +172,7 @@ class company {
     for (int other = 0; other < network_->size(); ++other) {
       if (other != network_->rank()) network_->send(other, channel::departure, {});
     }
+    walked_out_at = network_->now();
     abandon();
     throw rank_left{};
   }

@@ -41,11 +41,17 @@ class endpoint {
     transport_->duties().push_back({transport_.get(), std::move(serve_one)});
   }
 
+  /// Serves one request of each other endpoint that has any, and returns whether there was one.
+  bool serve_elsewhere() {
+    bool any = false;
+    for (const duty& each : transport_->duties()) any |= !is_own(each) && each.serve_one();
+    return any;
+  }
+
   /// Waiting for the rest of a message may have slept through the arrival of another, so then this returns.
   void idle() {
-    bool woke = std::exchange(slept_, false);
-    for (const duty& each : transport_->duties()) woke |= !is_own(each) && each.serve_one();
-    if (!woke) transport_->idle();
+    const bool woke = std::exchange(slept_, false);
+    if (!serve_elsewhere() && !woke) transport_->idle();
   }
 
   void abandon() { transport_->abandon(); }
