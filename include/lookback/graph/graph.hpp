@@ -147,8 +147,8 @@ class graph {
   /// throw.
   template <class Action>
   std::uint64_t step(Action&& act, agent_order order = agent_order::shuffled) {
-    if ((part_.meet("step") & part_.restructured) != 0)
-      part_.synchronize("step");  // so that added nodes act too
+    // Nodes that have been added since the last `synchronize` act too.
+    if ((part_.meet("step") & part_.restructured) != 0) part_.synchronize("step");
     const auto one = [&](node agent) {
       actor_ = agent.slot;
       actions_ = 0;
@@ -231,8 +231,8 @@ class graph {
     std::vector<std::pair<node_id, int>> wishes;
     consult_model("distribute",
                   [&] { visit([&](node each) { wishes.emplace_back(id(each), rank_of(each)); }); });
-    part_.synchronize(
-        "distribute");  // `rank_of` may have changed anything; a node that it has added stays here
+    // `rank_of` may have changed anything; a node that it has added stays here.
+    part_.synchronize("distribute");
     std::vector<int> owners;
     auto wish = wishes.begin();
     visit([&](node each) {
