@@ -95,6 +95,7 @@ TEST_CASE("a graph names a call that only some ranks make", "[ranks]") {
       CHECK_ERROR(world.rank() == 1 ? call.second() : void(graph.synchronize()),
                   "rank 0 is in synchronize but rank 1 is in " + call.first + ":");
     }
+    CHECK(graph.synchronize() == 0);
     CHECK_ERROR(world.rank() == 1 ? graph.reduce_ranks(1.0) : graph.reduce_ranks(1),
                 "in another reduce_ranks");
     CHECK_ERROR(graph.reduce(0, [&](const fragile&) { return graph.reduce_ranks(1); }),
