@@ -12,7 +12,6 @@
 #include "lookback/engine/committed_output.hpp"
 #include "lookback/engine/observer.hpp"
 #include "lookback/engine/rounds.hpp"
-#include "lookback/support/system_memory.hpp"
 #include "lookback/transport/company.hpp"
 
 namespace lookback::detail {
@@ -33,8 +32,6 @@ struct standing {
 /// Every public function is collective.
 template <class Model>
 class engine {
-  std::uint64_t machine_memory_ = usable_memory();  // first, since the constructor needs it
-
  public:
   using time = typename Model::time;
 
@@ -71,7 +68,7 @@ class engine {
       together(rank.network, [&] {
         where = rank.sequential() ? placement{partition::block(), size, rank.network.rank(), 1}
                                   : placement{rule, size, rank.network.rank(), rank.network.size()};
-        if (std::uint64_t{where.size()} * sizeof(resident<Model, Process>) > machine_memory_) {
+        if (std::uint64_t{where.size()} * sizeof(resident<Model, Process>) > rank.network.memory_share()) {
           fail("the ", where.size(), " processes of rank ", rank.network.rank(),
                " do not fit in its memory: use more nodes");
         }
@@ -183,7 +180,7 @@ class engine {
     require_same(rank.network, "the options", describe(given));
     checked_time<time>(given.lookahead, "lookahead");
     if (given.horizon) checked_time<time>(*given.horizon, "horizon");
-    const std::size_t share = machine_memory_ / static_cast<std::size_t>(rank.network.ranks_on_node());
+    const std::size_t share = rank.network.memory_share();
     const std::size_t greatest = std::numeric_limits<std::int64_t>::max() / 2;
     return least_of_all(rank.network, std::min(given.memory_limit.value_or(share / 2), greatest));
   }
@@ -206,6 +203,7 @@ class engine {
 
   void start_processes() {
     together(rank.network, [&] {
+      const handler_scope starting;
       rank.processes.for_each_group([&](auto& group) {
         for (std::uint32_t slot = 0; slot < group.residents.size(); ++slot)
           start(group.residents[slot], group.id_of(slot), slot);

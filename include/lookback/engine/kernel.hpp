@@ -8,6 +8,7 @@
 #include "lookback/engine/router.hpp"
 #include "lookback/engine/statistics.hpp"
 #include "lookback/engine/stopwatch.hpp"
+#include "lookback/support/handler_scope.hpp"
 
 namespace lookback::detail {
 
@@ -53,6 +54,7 @@ class kernel : public router<Model> {
   /// is mispredicted.
   template <sends_are Kept>
   std::size_t work(std::size_t budget, auto&& prepare, auto&& handle, auto&& cancel) {
+    const handler_scope handling;
     std::size_t done = 0;
     for (; done < budget; ++done) {
       const event_type* next = this->template next_event<Kept>();

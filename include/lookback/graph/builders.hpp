@@ -4,7 +4,6 @@
 #include <cstdint>
 
 #include "lookback/graph/graph.hpp"
-#include "lookback/support/system_memory.hpp"
 
 // Each builder is collective. It adds the nodes 0 to count - 1 in blocks, with the values `make(index)`,
 // links them both ways in layer 0, and synchronizes. A rank builds only its own share.
@@ -34,7 +33,7 @@ void build(Graph& into, std::uint64_t count, auto&& make, auto&& link_from) {
   require_same(part.mail.network, "the number of nodes", concat(count));
   if (count > most_built_nodes) fail("a graph of ", count, " nodes passes the limit of ", most_built_nodes);
   together(part.mail.network, [&] {
-    if (count / static_cast<std::uint64_t>(into.ranks()) * 100 > usable_memory())
+    if (count / static_cast<std::uint64_t>(into.ranks()) * 100 > part.mail.network.memory_share())
       fail(count, " nodes do not fit in the memory of ", into.ranks(), " ranks");
     for_each_own([&](std::uint64_t index) { into.add(node_id{index}, make(index)); });
     for_each_own(link_from);

@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "lookback/support/system_memory.hpp"
 #include "lookback/transport/communicator.hpp"
 
 namespace lookback::detail {
@@ -31,7 +32,8 @@ class endpoint {
 
   int rank() const { return rank_; }
   int size() const { return size_; }
-  int ranks_on_node() const { return transport_->ranks_on_node(); }
+  /// The bytes of memory that this rank may count on.
+  std::uint64_t memory_share() const { return memory_share_; }
   bool alive() const { return transport_->alive(); }
   duration now() const { return transport_->now(); }
   const traffic& sent() const { return sent_; }
@@ -89,6 +91,7 @@ class endpoint {
   int rank_ = transport_->rank();
   int size_ = transport_->size();
   std::size_t limit_ = transport_->message_limit();
+  std::uint64_t memory_share_ = usable_memory() / static_cast<std::uint64_t>(transport_->ranks_on_node());
   traffic sent_;
   bool slept_ = false;
   std::uint64_t exchanges_ = 0;
