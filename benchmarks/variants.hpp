@@ -46,6 +46,8 @@ struct bulk {
 
 /// PHOLD's state and choices.
 struct core {
+  static constexpr bool speculative = true;
+
   const parameters* model;
   std::uint64_t hash = 0;
 

@@ -74,6 +74,8 @@ class past_memory {
 template <class Memory>
 class process {
  public:
+  static constexpr bool speculative = true;
+
   explicit process(const parameters& model) : model_{&model}, memory_{model} {}
 
   void start(auto& ctx) {

@@ -13,6 +13,8 @@ struct arrival {};
 
 class station {
  public:
+  static constexpr bool speculative = true;
+
   explicit station(std::size_t first_jobs) : first_jobs_{first_jobs} {}
 
   void start(auto& ctx) {
@@ -70,11 +72,7 @@ class station {
 
   double service_start() const { return std::max(free_since_, line_.front().arrived); }
 
-  // A service can be too short to move a large time, but a wake-up must lie ahead.
-  double departure() const {
-    const double start = service_start();
-    return std::max(start + line_.front().service, start * (1 + 0x1p-52));
-  }
+  double departure() const { return service_start() + line_.front().service; }
 
   std::size_t first_jobs_;
   std::vector<job> line_;  // in order of arrival

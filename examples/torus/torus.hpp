@@ -58,6 +58,8 @@ struct message {
 };
 
 struct router {
+  static constexpr bool speculative = true;
+
   const network* net;
   int here;
   std::array<int, 4> credits{net->buffer, net->buffer, net->buffer, net->buffer};

@@ -29,7 +29,7 @@ TEST_CASE("a bad send is one error on every rank, under every protocol", "[ranks
        "the window nan"},
       {[](actor&, context& ctx) { ctx.send(id(0), 1, signal{}, lookback::priority{5000}); },
        "the priority 5000"},
-      {[](actor& self, context&) { self.timer = 1; }, "not later than the event that set it"},
+      {[](actor& self, context&) { self.timer = 0.5; }, "gives the past time 0.5"},
       {[](actor& self, context&) { self.timer = 2, self.as_of = 3; }, "as_of must not be later"},
       {[](actor&, context&) { throw 5; }, "not a std::exception"}};
   on_every_world([&](const communicator& world) {

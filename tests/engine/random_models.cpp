@@ -6,17 +6,17 @@ namespace {
 
 using lookback::protocol;
 
-/// Runs one model under options and weather drawn from its seed, and compares with the sequential run.
-lookback::statistics try_model(const shape& model, int ranks, protocol chosen) {
+/// Runs one model under options and weather drawn from its seed, and compares with the oracle.
+template <class Time>
+lookback::statistics try_model(const shape& model, int ranks, protocol chosen, const result& expected) {
   CAPTURE(model.seed, ranks, chosen);
-  const result expected = reference(model);
   lookback::random_stream choice{~model.seed};
-  lookback::options<ticks> options{.protocol = chosen, .ignore_windows = choice.bernoulli(0.05)};
+  lookback::options<Time> options{.protocol = chosen, .ignore_windows = choice.bernoulli(0.05)};
   if (choice.bernoulli(0.4)) options.partition = lookback::partition::cyclic();
   if (choice.bernoulli(0.2))
     options.partition = lookback::partition::from(
         [=](std::uint64_t item) { return static_cast<int>(mix(item) % static_cast<unsigned>(ranks)); });
-  if (choice.bernoulli(0.4)) options.horizon = choice.below(30);
+  if (choice.bernoulli(0.4)) options.horizon = time_of<Time>(choice.below(30));
   // Slow ranks make `automatic` switch within a short run.
   const std::chrono::nanoseconds cost{chosen == protocol::automatic ? 30'000 : 100};
   const lookback::network_options weather{.ranks = ranks,
@@ -30,9 +30,9 @@ lookback::statistics try_model(const shape& model, int ranks, protocol chosen) {
 
   lookback::statistics totals;
   lookback::simulate_network(weather, [&](const lookback::communicator& world) {
-    instance run{world, model, options};
-    if (stop < model.end) run.sim.run_until(stop);
-    run.sim.run_until(model.end);
+    basic_instance<Time> run{world, model, options};
+    if (stop < model.end) run.sim.run_until(time_of<Time>(stop));
+    run.sim.run_until(time_of<Time>(model.end));
     const result found = run.outcome();
     totals = run.sim.statistics();
     if (world.rank() == 0) CHECK(found == expected);
@@ -40,26 +40,34 @@ lookback::statistics try_model(const shape& model, int ranks, protocol chosen) {
   return totals;
 }
 
-TEST_CASE("random models give the sequential result on 1 to 16 ranks", "[random]") {
+TEST_CASE("random models give the oracle's result on 1 to 16 ranks", "[random]") {
   const std::uint64_t first = setting("LOOKBACK_FIRST_SEED", 0);
   const std::uint64_t models = setting("LOOKBACK_MODELS", 1200);
   lookback::event_counts all;
   std::uint64_t switches = 0;
+  std::uint64_t link_ties = 0;
+  std::uint64_t instant_timers = 0;
   for (std::uint64_t seed = first; seed < first + models; ++seed) {
     const auto chosen = std::array{protocol::optimistic, protocol::conservative, protocol::optimistic,
                                    protocol::automatic, protocol::optimistic}[seed % 5];
-    const lookback::statistics totals = try_model(shape{seed}, static_cast<int>(1 + seed % 16), chosen);
+    const shape model{seed};
+    const bool floating = seed % 3 == 0;
+    const expectation expected = floating ? interpret<double>(model) : interpret(model);
+    const lookback::statistics totals = (floating ? try_model<double> : try_model<ticks>)(
+        model, static_cast<int>(1 + seed % 16), chosen, expected.outcome);
+    link_ties += expected.link_ties;
+    instant_timers += expected.instant_timers;
     if (chosen == protocol::conservative) CHECK(totals.events_undone == 0);
     all = all + totals;
     switches += totals.protocol_switches;
   }
   if (models < 100) return;
   for (const std::uint64_t count :
-       {all.events_undone, all.events_replayed, all.stragglers_absorbed, all.anti_messages, switches})
+       {all.events_undone, all.events_replayed, all.stragglers_absorbed, all.anti_messages, switches, link_ties, instant_timers})
     CHECK(count > models / 2);
 }
 
-TEST_CASE("random models whose handlers throw give the sequential error", "[random]") {
+TEST_CASE("random models whose handlers throw give the oracle's error on every rank", "[random]") {
   const std::uint64_t first = setting("LOOKBACK_FIRST_SEED", 0);
   const std::uint64_t models = setting("LOOKBACK_MODELS", 1200) / 4;
   std::uint64_t failed = 0;
@@ -68,33 +76,27 @@ TEST_CASE("random models whose handlers throw give the sequential error", "[rand
     shape model{seed};
     model.events_per_fault = 100;
     model.has_sink = seed % 5 == 0;  // merging output makes ranks wait for one another
-    const auto error_on = [&](int ranks, protocol chosen) {
-      std::string message;
-      const auto program = [&](const lookback::communicator& world) {
-        message = lookback::detail::attempt([&] {
-          instance{world, model, {.protocol = chosen}}.sim.run_until(model.end);
-        });
-      };
-      on_ranks(ranks, program, seed);
-      return message;
+    const std::string expected = interpret(model).error;
+    const protocol chosen = seed % 7 == 0 ? protocol::conservative : protocol::optimistic;
+    const auto program = [&](const lookback::communicator& world) {
+      const std::string message = error_of([&] { instance{world, model, {.protocol = chosen}}.sim.run_until(model.end); });
+      CHECK(message.substr(0, message.find(" [")) == expected);
     };
-    const std::string expected = error_on(1, protocol::sequential);
-    CHECK(error_on(static_cast<int>(2 + seed % 4),
-                   seed % 7 == 0 ? protocol::conservative : protocol::optimistic) == expected);
+    on_ranks(static_cast<int>(2 + seed % 4), program, seed);
     failed += expected.empty() ? 0U : 1U;
   }
   CHECK(failed >= models / 2);
 }
 
-TEST_CASE("a random model gives the sequential result on 256 ranks", "[random]") {
+TEST_CASE("a random model gives the oracle's result on 256 ranks", "[random]") {
   shape model{7};
   model.scribes = model.counters = 300;
   model.first_events = 1;
   model.end = 8;
-  CHECK(try_model(model, 256, protocol::optimistic).events_undone > 0);
+  CHECK(try_model<ticks>(model, 256, protocol::optimistic, reference(model)).events_undone > 0);
 }
 
-TEST_CASE("random models give the sequential result under every protocol", "[ranks]") {
+TEST_CASE("random models give the oracle's result under every protocol", "[ranks]") {
   for (std::uint64_t seed = 0; seed < 8; ++seed) {
     shape model{seed};
     if (seed == 0) model.scribes = model.counters = 1;  // fewer processes than ranks

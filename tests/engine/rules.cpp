@@ -35,7 +35,7 @@ class rig {
     event made{};
     made.time = made.lookback = time;
     made.tie = {0, 0};
-    made.id = 7;
+    made.order = made.id = 7;
     made.serial = 1'000'000 + ++serial_;
     core().rank.out.values.put(made, signal{value.value_or(static_cast<std::int64_t>(time)), window});
     core().rank.route(made);

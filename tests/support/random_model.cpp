@@ -1,6 +1,7 @@
 #include "support/random_model.hpp"
 
 #include "support/harness.hpp"
+#include "support/oracle.hpp"
 
 template class lookback::detail::engine<test::random_model::simulation::model>;
 
@@ -18,6 +19,8 @@ shape::shape(std::uint64_t model_seed) : seed{model_seed} {
   zero_delays = choice.uniform(0, 0.6);
   windows = choice.bernoulli(0.15) ? 0 : choice.uniform();
   wakeups = choice.bernoulli(0.7);
+  shortest_timer = choice.bernoulli(0.6) ? 0 : 1;
+  injections = choice.below(std::size_t{6});
 }
 
 std::ostream& operator<<(std::ostream& out, const result& of) {
@@ -27,43 +30,57 @@ std::ostream& operator<<(std::ostream& out, const result& of) {
 
 namespace {
 
-lookback::options<ticks> for_model(lookback::options<ticks> options, const shape& model) {
+template <class Time>
+lookback::options<Time> for_model(lookback::options<Time> options, const shape& model) {
   options.seed = model.seed;
-  options.lookahead = model.lookahead;
+  options.lookahead = time_of<Time>(model.lookahead);
   return options;
+}
+
+std::uint64_t with_record(std::uint64_t output, const entry& final) {
+  return mix(mix(output, final.hash), static_cast<std::uint64_t>(final.time));
 }
 
 }  // namespace
 
-instance::instance(const lookback::communicator& world, const shape& given, lookback::options<ticks> options)
+template <class Time>
+basic_instance<Time>::basic_instance(const lookback::communicator& world, const shape& given,
+                                     lookback::options<Time> options)
     : model{given}, sim{world, for_model(std::move(options), given)} {
-  sim.add(model.scribes, [&](std::size_t) { return scribe{{&model}}; });
-  sim.add(model.counters, [&](std::size_t) { return counter{{&model}}; });
-  if (!model.has_sink) return;
-  sim.on_output([this](const entry& final) {
-    output = mix(mix(output, final.hash), static_cast<std::uint64_t>(final.time));
-  });
+  family<Time>::populate(sim, model);
+  if (model.has_sink) sim.on_output([this](const entry& final) { output = with_record(output, final); });
 }
 
-result instance::outcome() {
+template <class Time>
+result basic_instance<Time>::outcome() {
   const lookback::statistics totals = sim.statistics();
-  const auto chain = [](std::uint64_t low, std::uint64_t high) {
-    return mix(low, high);
-  };  // the tree of a reduction is fixed
-  const std::uint64_t states = sim.reduce<counter>(
-      sim.reduce<scribe>(std::uint64_t{}, &scribe::fingerprint, chain), &counter::fingerprint, chain);
-  return {totals.digest, totals.events_committed, states,
-          all_reduce(engine_of(sim).rank.network, output, std::plus<>{})};
+  std::uint64_t states = 0;
+  const auto add = [&](lookback::process_id id, const auto& state) {
+    states += mix(state.fingerprint(), static_cast<std::uint64_t>(id));
+  };
+  sim.template visit<typename family<Time>::scribe_type>(add);
+  sim.template visit<typename family<Time>::counter_type>(add);
+  auto& network = engine_of(sim).rank.network;
+  return {totals.digest, totals.events_committed, all_reduce(network, states, std::plus<>{}),
+          all_reduce(network, output, std::plus<>{})};
 }
 
-result reference(const shape& model) {
-  result found;
-  on_ranks(1, [&](const lookback::communicator& world) {
-    instance alone{world, model, {.protocol = lookback::protocol::sequential}};
-    alone.sim.run_until(model.end);
-    found = alone.outcome();
-  });
-  return found;
+template <class Time>
+expectation interpret(const shape& model, std::optional<Time> links_from) {
+  oracle<Time, entry, typename family<Time>::scribe_type, typename family<Time>::counter_type> world{model.seed};
+  world.links_from = links_from;
+  family<Time>::populate(world, model);
+  world.run_until(time_of<Time>(model.end));
+  result found{world.digest, world.events};
+  std::uint64_t id = 0;
+  world.visit([&](const auto& state) { found.states += mix(state.fingerprint(), id++); });
+  for (const entry& each : world.records) found.output = model.has_sink ? with_record(found.output, each) : 0;
+  return {found, world.error, world.link_ties, world.instant_timers};
 }
+
+template struct basic_instance<ticks>;
+template struct basic_instance<double>;
+template expectation interpret(const shape&, std::optional<ticks>);
+template expectation interpret(const shape&, std::optional<double>);
 
 }  // namespace test::random_model

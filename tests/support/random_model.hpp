@@ -7,8 +7,11 @@
 #include <string>
 #include <vector>
 
-/// Seeded models with many ties, zero delays, fan-out, wake-ups and windows of all widths, whose handlers
-/// depend on everything that their windows allow.
+/// Seeded models with many ties, zero delays, fan-out, wake-ups of any length and windows of all widths, whose
+/// handlers depend on everything that their windows allow.
+///
+/// The stored checkpoints hold these types. Their names, their `serialize` and what a `shape` makes them do
+/// must stay; new behaviour needs a new member of `shape`.
 namespace test::random_model {
 
 using ticks = std::int64_t;
@@ -22,9 +25,23 @@ struct shape {
   ticks lookahead, longest_delay, end;
   double zero_delays, windows;
   bool wakeups;
+  ticks shortest_timer;                ///< 0 or 1
+  std::size_t injections;              ///< before the first run
   std::uint64_t events_per_fault = 0;  ///< if not 0, handlers throw
   bool has_sink = true;
 };
+
+/// A tick is a tenth in floating-point time, so that sums round: some events tie, and some miss by one bit.
+template <class Time>
+constexpr Time time_of(ticks count) {
+  if (count == lookback::forever<ticks>) return lookback::forever<Time>;
+  return static_cast<Time>(count) * static_cast<Time>(std::integral<Time> ? 1 : 0.1);
+}
+
+template <class Time>
+std::uint64_t bits_of(Time time) {
+  return std::bit_cast<std::uint64_t>(time);
+}
 
 struct note {
   std::uint64_t token;
@@ -45,7 +62,7 @@ struct letter {
 };
 
 struct entry {
-  ticks time;
+  ticks time;  ///< its bits, if it is a floating-point time
   std::uint64_t hash;
 
   bool operator==(const entry&) const = default;
@@ -53,10 +70,11 @@ struct entry {
 
 /// Sends up to three events that share the fuel, all chosen by the hash.
 void scatter(const shape& model, std::uint64_t hash, std::int64_t fuel, auto& ctx) {
+  using time = decltype(ctx.now());
   lookback::random_stream choice{mix(hash, ctx.random()())};
   if (ctx.now() > 0 && model.events_per_fault > 0 && mix(hash) % model.events_per_fault == 0)
     throw std::runtime_error{std::to_string(hash)};
-  if (choice.bernoulli(0.5)) ctx.emit({ctx.now(), hash});
+  if (choice.bernoulli(0.5)) ctx.emit(entry{static_cast<ticks>(bits_of(ctx.now())), hash});
   const std::int64_t sends = std::min<std::int64_t>(fuel, choice.bernoulli(0.8) ? 1 : 2 + choice.below(2));
   for (std::int64_t sent = 0; sent < sends; ++sent) {
     const auto to = static_cast<lookback::process_id>(choice.below(model.scribes + model.counters));
@@ -66,18 +84,28 @@ void scatter(const shape& model, std::uint64_t hash, std::int64_t fuel, auto& ct
                          : choice.bernoulli(0.2)          ? lookback::forever<ticks>
                                                           : 1 + choice.below(6);
     const lookback::priority order{choice.below(3) - 1};
+    time at = ctx.now() + time_of<time>(delay);
+    if constexpr (std::floating_point<time>) {
+      // Some events fall on a multiple of the tick, which can be a rounding short of the lookahead.
+      const time multiple = time_of<time>(std::llround(at * 10));
+      if (hash % 2 == 0 && multiple >= std::max(ctx.now(), std::nextafter(at, time{}))) at = multiple;
+    }
     if (choice.bernoulli(0.8)) {
-      ctx.send(to, delay, note{choice(), window, (fuel - 1) / sends}, order);
+      ctx.send_at(to, at, note{choice(), window, (fuel - 1) / sends}, order);
     } else {
-      ctx.send(to, delay, letter{std::to_string(choice()), window, (fuel - 1) / sends}, order);
+      ctx.send_at(to, at, letter{std::to_string(choice()), window, (fuel - 1) / sends}, order);
     }
   }
 }
 
 /// What both process types share.
-template <class Process>
+template <class Process, class Time>
 struct participant {
+  static constexpr bool speculative = true;
+
   const shape* model;
+
+  static Time window(const auto& got) { return time_of<Time>(got.window); }
 
   void start(auto& ctx) {
     for (std::size_t sent = 0; sent < model->first_events; ++sent) scatter(*model, sent, 40, ctx);
@@ -86,51 +114,58 @@ struct participant {
   void handle(const letter& got, auto& ctx) {
     handle(note{std::stoull(got.token), got.window, got.fuel}, ctx);
   }
+
+  Time timer_length(std::uint64_t choice) const {
+    return time_of<Time>(model->shortest_timer + static_cast<ticks>(choice));
+  }
+
+  /// Timers of length zero must not feed on one another for ever.
+  std::int64_t wake_fuel(const auto& ctx) const { return ctx.depth() == 0 ? 2 : ctx.depth() % 4 == 0 ? 1 : 0; }
 };
 
 /// Logs every event and reads all of the log that it may. It also serves some events first come, first
 /// served.
-struct scribe : participant<scribe> {
+template <class Time>
+struct basic_scribe : participant<basic_scribe<Time>, Time> {
   struct line {
-    ticks time = 0;
-    std::uint64_t tie = 0, id = 0, token = 0;
+    Time time = 0;
+    std::uint64_t tie = 0, order = 0, token = 0;
 
     auto operator<=>(const line&) const = default;
 
     template <class Archive>
     void serialize(Archive& archive, unsigned /*version*/) {
-      archive& time& tie& id& token;
+      archive& time& tie& order& token;
     }
   };
 
   std::vector<line> log{}, jobs{};
-  ticks free_since = 0;
-  std::vector<char> ballast = std::vector<char>(model->ballast);  // makes snapshots rare
-
-  static ticks window(const auto& got) { return got.window; }
+  Time free_since = 0;
+  std::vector<char> ballast = std::vector<char>(this->model->ballast);  // makes snapshots rare
 
   void absorb(const note& got, auto& ctx) {
     const line written = record(got.token, ctx);
-    if (model->wakeups && got.token % 3 == 0) jobs.insert(std::ranges::upper_bound(jobs, written), written);
-    scatter(*model, read(written, ctx), got.fuel, ctx);
+    if (this->model->wakeups && got.token % 3 == 0)
+      jobs.insert(std::upper_bound(jobs.begin(), jobs.end(), written), written);
+    scatter(*this->model, read(written, ctx), got.fuel, ctx);
   }
 
-  std::optional<lookback::wakeup<ticks>> next_wakeup() const {
+  std::optional<lookback::wakeup<Time>> next_wakeup() const {
     if (jobs.empty()) return std::nullopt;
-    return {{std::max(free_since, jobs[0].time) + 1 + static_cast<ticks>(jobs[0].token % 4), jobs[0].time}};
+    return {{std::max(free_since, jobs[0].time) + this->timer_length(jobs[0].token % 4), jobs[0].time}};
   }
 
   void wake(auto& ctx) {
     const line written = record(jobs[0].token, ctx);
     jobs.erase(jobs.begin());
     free_since = ctx.now();
-    scatter(*model, read(written, ctx), 2, ctx);
+    scatter(*this->model, read(written, ctx), this->wake_fuel(ctx), ctx);
   }
 
   line record(std::uint64_t token, const auto& ctx) {
-    const line written{ctx.now(), ctx.key().tie.word(), ctx.key().id,
+    const line written{ctx.now(), ctx.key().tie.word(), ctx.key().order,
                        mix(token, static_cast<std::uint64_t>(ctx.sender()))};
-    log.insert(std::ranges::upper_bound(log, written), written);
+    log.insert(std::upper_bound(log.begin(), log.end(), written), written);
     return written;
   }
 
@@ -155,35 +190,33 @@ struct scribe : participant<scribe> {
 };
 
 /// A small state. Events with a window only add up; the others chain a hash and move or cancel a timer.
-struct counter : participant<counter> {
+template <class Time>
+struct basic_counter : participant<basic_counter<Time>, Time> {
   std::uint64_t chain = 0, sum = 0;
-  std::optional<ticks> timer{};
-
-  static ticks window(const auto& got) { return got.window; }
+  std::optional<Time> timer{};
 
   void absorb(const note& got, auto& ctx) {
     if (got.window > 0) {
       sum += got.token;
-      return scatter(*model, got.token, got.fuel, ctx);
+      return scatter(*this->model, got.token, got.fuel, ctx);
     }
     chain = mix(chain, got.token);
-    if (model->wakeups && chain % 2 == 0) timer = ctx.now() + 1 + static_cast<ticks>(chain % 5);
+    if (this->model->wakeups && chain % 2 == 0) timer = ctx.now() + this->timer_length(chain % 5);
     if (chain % 7 == 0) timer.reset();
-    scatter(*model, chain, got.fuel, ctx);
+    scatter(*this->model, chain, got.fuel, ctx);
   }
 
-  std::optional<lookback::wakeup<ticks>> next_wakeup() const {
-    return timer ? std::optional{lookback::wakeup<ticks>{*timer}} : std::nullopt;
+  std::optional<lookback::wakeup<Time>> next_wakeup() const {
+    return timer ? std::optional{lookback::wakeup<Time>{*timer}} : std::nullopt;
   }
 
   void wake(auto& ctx) {
-    timer.reset();
-    scatter(*model, chain = mix(chain), 2, ctx);
+    chain = mix(chain);
+    if (this->model->shortest_timer > 0 || chain % 3 != 0) timer.reset();  // or else it fires again at once
+    scatter(*this->model, chain, this->wake_fuel(ctx), ctx);
   }
 
-  std::uint64_t fingerprint() const {
-    return mix(mix(chain, sum), static_cast<std::uint64_t>(timer.value_or(-1)));
-  }
+  std::uint64_t fingerprint() const { return mix(mix(chain, sum), bits_of(timer.value_or(-1))); }
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
@@ -191,8 +224,27 @@ struct counter : participant<counter> {
   }
 };
 
-using simulation =
-    lookback::simulation<lookback::one_of<scribe, counter>, lookback::one_of<note, letter>, ticks, entry>;
+struct scribe : basic_scribe<ticks> {};
+struct counter : basic_counter<ticks> {};
+
+/// The types of a model with integer time, or with floating-point time.
+template <class Time>
+struct family {
+  using scribe_type = std::conditional_t<std::integral<Time>, scribe, basic_scribe<Time>>;
+  using counter_type = std::conditional_t<std::integral<Time>, counter, basic_counter<Time>>;
+  using simulation = lookback::simulation<lookback::one_of<scribe_type, counter_type>,
+                                          lookback::one_of<note, letter>, Time, entry>;
+
+  /// Gives a model's processes and injections to a simulation, or to the oracle.
+  static void populate(auto& sim, const shape& model) {
+    sim.add(model.scribes, [&](std::size_t) { return scribe_type{basic_scribe<Time>{{&model}}}; });
+    sim.add(model.counters, [&](std::size_t) { return counter_type{basic_counter<Time>{{&model}}}; });
+    for (std::uint64_t token = 0; token < model.injections; ++token)
+      sim.inject(lookback::process_id{}, time_of<Time>(static_cast<ticks>(token % 2)), note{token, 0, 5});
+  }
+};
+
+using simulation = family<ticks>::simulation;
 
 /// All that must be the same in every run.
 struct result {
@@ -204,18 +256,32 @@ struct result {
 std::ostream& operator<<(std::ostream& out, const result& of);
 
 /// A model, set up and ready to run.
-struct instance {
-  instance(const lookback::communicator& world, const shape& given, lookback::options<ticks> options);
+template <class Time>
+struct basic_instance {
+  basic_instance(const lookback::communicator& world, const shape& given, lookback::options<Time> options);
 
   result outcome();
 
   shape model;
-  simulation sim;
+  typename family<Time>::simulation sim;
   std::uint64_t output = 0;  ///< a hash of the merged records, on rank 0
 };
 
-/// The result of the sequential protocol.
-result reference(const shape& model);
+using instance = basic_instance<ticks>;
+
+/// What the oracle makes of a model.
+struct expectation {
+  result outcome;
+  std::string error{};              ///< the start of the message, if a handler throws
+  std::uint64_t link_ties = 0;      ///< events that only the order of their link tells from the one before
+  std::uint64_t instant_timers = 0;  ///< wake-ups that were set at their own time
+};
+
+/// Events that are handled before `links_from` send as in checkpoint format 1, where links had no order.
+template <class Time = ticks>
+expectation interpret(const shape& model, std::optional<Time> links_from = {});
+
+inline result reference(const shape& model) { return interpret(model).outcome; }
 
 }  // namespace test::random_model
 

@@ -29,6 +29,8 @@ using model = lookback::detail::model<actor, lookback::one_of<signal, parcel>, d
 struct script;
 
 struct actor {
+  static constexpr bool speculative = true;
+
   const script* lines;
   std::vector<std::int64_t> seen{};
   std::int64_t count = 0;
@@ -43,7 +45,7 @@ struct actor {
 
   std::optional<lookback::wakeup<>> next_wakeup() const {
     if (!timer) return std::nullopt;
-    return {{*timer, as_of.value_or(*timer)}};
+    return {{*timer, as_of.value_or(lookback::forever<>)}};
   }
 
   template <class Archive>

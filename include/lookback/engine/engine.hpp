@@ -12,6 +12,7 @@
 #include "lookback/engine/committed_output.hpp"
 #include "lookback/engine/observer.hpp"
 #include "lookback/engine/rounds.hpp"
+#include "lookback/engine/speculation_advice.hpp"
 #include "lookback/transport/company.hpp"
 
 namespace lookback::detail {
@@ -99,11 +100,12 @@ class engine {
     require_unspoiled();
     require_not_passed("an event at time ", at);
     const std::uint64_t hash = mix(mix(rank.settings.seed, status.injected + 1), ~std::uint64_t{});
-    context<Model>{rank.out, {key<time>::before(long_ago<time>), hash, to, to, at}}.send_at(
+    std::uint64_t unused_count = 0;
+    context<Model>{rank.out, {key<time>::before(long_ago<time>), hash, to, to, at}, unused_count}.send_at(
         to, at, std::forward<Event>(value), order);
-    ++status.injected;
     event<Model>& made = rank.out.sends[rank.out.sends.begin()];
     made.tie = {0, made.tie.priority()};  // with unsigned time, the time 0 is not after `long_ago`
+    made.order = link_order(rank.out.link_salt, made.time, outside_world, status.injected++);
     injections_ = mix(injections_, identity(made.id, made.time, to));
     const bool here = rank.processes.placement_for(made).slot(made.target) != placement::elsewhere;
     if (here) return rank.template deliver<sends_are::final>();
@@ -162,6 +164,7 @@ class engine {
 
  private:
   static constexpr std::uint32_t most_processes = std::numeric_limits<std::uint32_t>::max() - 1;
+  static constexpr process_id outside_world{most_processes};  // the sender of all injections, for their order
   static constexpr duration longest_stretch = std::chrono::milliseconds{50};
 
   void require_unspoiled() const {
@@ -180,6 +183,7 @@ class engine {
     require_same(rank.network, "the options", describe(given));
     checked_time<time>(given.lookahead, "lookahead");
     if (given.horizon) checked_time<time>(*given.horizon, "horizon");
+    if (given.protocol == protocol::optimistic) require_restorable<Model>();
     const std::size_t share = rank.network.memory_share();
     const std::size_t greatest = std::numeric_limits<std::int64_t>::max() / 2;
     return least_of_all(rank.network, std::min(given.memory_limit.value_or(share / 2), greatest));
@@ -217,11 +221,11 @@ class engine {
   void start(auto& fresh, process_id self, std::uint32_t slot) {
     const auto before = rank.out.here();
     try {
-      invoke_start<Model>(fresh.state, self, rank.settings.seed, rank.out);
+      invoke_start<Model>(fresh.state, fresh.past.ties, self, rank.settings.seed, rank.out);
       rank.rearm(fresh, self, slot);
     } catch (...) {
       rank.out.discard_from(before);
-      rank.hold_failure({time{}, tiebreak::first(), static_cast<std::uint64_t>(self)}, self);
+      rank.hold_failure({time{}, tiebreak::first(), static_cast<std::uint64_t>(self)}, self, nullptr);
     }
     rank.template deliver<sends_are::final>();
     require_room();
@@ -239,11 +243,19 @@ class engine {
       for (auto& each : observers_) each->begin(end);
       prepare();
       run_began_ = rank.network.now();
+      const time began_at = status.now;
       while (complete && status.now < end) complete = run_to_next_stop(end);
+      if (status.now == forever<time>) status.now = status.running_to = std::max(began_at, after_last_event());
       status.run_time += rank.network.now() - *std::exchange(run_began_, std::nullopt);
       for (auto& each : observers_) each->finish();
     });
     return complete;
+  }
+
+  time after_last_event() {
+    const auto later = [](time one, time other) { return std::max(one, other); };
+    const bool any = all_reduce(rank.network, rank.counts.events_committed, std::plus<>{}) > 0;
+    return any ? just_after(all_reduce(rank.network, rank.latest_committed, later)) : time{};
   }
 
   /// Garbage must not count, since it lingers for longer under one protocol than under another.
@@ -282,11 +294,13 @@ class engine {
     if (rank.sequential()) return protocol::sequential;
     if (rank.network.size() == 1) return protocol::conservative;  // nothing can arrive late, so all is safe
     if (wary()) return protocol::conservative;
-    return rank.settings.protocol == protocol::automatic ? chooser_.current() : rank.settings.protocol;
+    if (rank.settings.protocol != protocol::automatic) return rank.settings.protocol;
+    return Model::speculative ? chooser_.current() : protocol::conservative;
   }
 
   void run_stretch(time stop) {
-    const bool choosing = rank.settings.protocol == protocol::automatic && !rank.sequential() && !wary();
+    const bool automatic = rank.settings.protocol == protocol::automatic && !rank.sequential();
+    const bool choosing = automatic && Model::speculative && !wary();
     const protocol in_use = protocol_now();
     duration longest = choosing ? std::min(chooser_.slice(), longest_stretch) : longest_stretch;
     for (auto& each : observers_) longest = std::min(longest, each->patience());
@@ -296,6 +310,8 @@ class engine {
         loop.run({in_use, stop, wary() ? duration{} : longest, choosing && speculating});
     const bool failed = last.failed_by(loop.gvt());
     if (choosing) chooser_.observe(last.events, last.elapsed);
+    if (automatic && !Model::speculative && !rank.settings.quiet && rank.network.rank() == 0)
+      advice_.observe(last.events, loop.completed());
     if (speculating && (failed || last.cramped() || protocol_now() != in_use)) wary_at_ = loop.gvt().time;
     if (last.headroom < 0 && !last.any_failure()) make_room(stop);
     release_output(stop);
@@ -334,6 +350,7 @@ class engine {
 
   std::vector<std::unique_ptr<observer<time>>> observers_;
   chooser chooser_{rank.settings.lookahead > 0 ? protocol::conservative : protocol::optimistic};
+  speculation_advice<Model> advice_;
   std::array<bool, Model::process_types> added_{};
   std::uint64_t injections_ = 0;  // a hash, to compare between ranks
   std::optional<duration> run_began_;

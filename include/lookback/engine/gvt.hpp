@@ -68,7 +68,7 @@ class gvt {
   key<Time> safe_bound(Time lookahead) const {
     if (least_ == key<Time>::none()) return least_;
     return std::min(in_flight_,
-                    std::max(least_.next_depth(), key<Time>::before(later_by(least_.time, lookahead))));
+                    std::max(least_.next_depth(), key<Time>::before(earliest_arrival(least_.time, lookahead))));
   }
 
  private:

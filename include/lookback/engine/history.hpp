@@ -28,7 +28,7 @@ constexpr std::size_t saved_state_bytes(mp::mp_list<Processes...> /*types*/) {
 template <class Model>
 struct history_entry {
   event<Model> handled;
-  marks<typename Model::time, Model::windowed> before;  ///< `before.last` links the entries of one process
+  marks<Model> before;  ///< `before.last` links the entries of one process
   std::uint64_t first_send;
   alignas(8) std::array<char, saved_state_bytes(typename Model::processes{})> saved;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
 #include <utility>
@@ -37,6 +38,7 @@ class kernel : public router<Model> {
   event_counts counts;
   rollback_causes causes;
   failure<time> failed;
+  time latest_committed{};  ///< the greatest time of any final event
 
   /// The bytes of pending events and held output.
   std::size_t bytes() const {
@@ -60,6 +62,10 @@ class kernel : public router<Model> {
       const event_type* next = this->template next_event<Kept>();
       if (next == nullptr) break;
       prefetch();
+      if (loses_window(*next)) [[unlikely]] {
+        requeue_without_window(*next);
+        continue;
+      }
       if (next->anti) [[unlikely]] {
         const event_type anti = *next;
         if (!pending.annihilate(anti)) cancel(anti);
@@ -85,16 +91,19 @@ class kernel : public router<Model> {
   }
 
   /// Runs an event's handler and asks for the next wake-up. The sends are left in `out`.
-  template <class Process, class Value>
+  template <sends_are Kept, class Process, class Value>
   [[gnu::always_inline]] void invoke(handler<Process, Value> /*chosen*/, resident<Model, Process>& receiver,
                                      const delivery& to, const event_type& next) {
-    invoke_handler_for<Value, Model>(receiver.state, to, next, out);
+    invoke_handler_for<Value, Model>(receiver.state, receiver.past.ties, to, next, out);
     if constexpr (has_wakeups<Process>) {
       const auto due = next_wakeup_of<time>(receiver.state);
       constexpr bool fired = std::same_as<Value, waking>;
-      if (due && (fired || !armed_for(receiver.alarm, due))) require_later(*due, next.time);
-      if (fired) receiver.alarm = {.floor = next.vlt()};
-      arm(receiver, to.self, next.target, due);
+      if (fired || !armed_for(receiver.alarm, due)) {
+        if (due) require_not_past(*due, next.time);
+        if (!fired && due && next.vlt() < next.time && !dates_its_cause(*due, next.time))
+          give_up_windows<Kept>(receiver, next);
+        arm(receiver, to.self, next.target, due, fired ? &next : nullptr);
+      }
     }
     counts.digest += to.identity;
     ++counts.events_committed;
@@ -105,21 +114,28 @@ class kernel : public router<Model> {
   [[gnu::always_inline]] void commit(handler<Process, Value> chosen, resident<Model, Process>& receiver,
                                      const delivery& to, const event_type& next) {
     if constexpr (!small_state<Process>) receiver.snapshots.countdown = 0;
+    latest_committed = Model::windowed ? std::max(latest_committed, next.time) : next.time;
     const auto before = out.here();
     try {
-      invoke(chosen, receiver, to, next);
+      invoke<sends_are::final>(chosen, receiver, to, next);
     } catch (...) {
       out.discard_from(before);
-      hold_failure(next.key(), to.self);
+      hold_failure(next.key(), to.self, &next);
     }
     if constexpr (!inline_payload<Value>) out.values.release(next);
   }
 
-  /// Keeps the exception being handled, and lets only earlier events run from now on.
-  [[gnu::noinline]] void hold_failure(const key<time>& at, process_id self) {
+  /// Keeps the exception being handled, and lets only earlier events run from now on. `cause` is null in
+  /// `start`.
+  [[gnu::noinline]] void hold_failure(const key<time>& at, process_id self, const event_type* cause) {
     if (at >= failed.at) return;
-    failed = {at, blame(self, at.time)};
+    failed = {at, blame<Model>(out.processes, self, cause)};
     pending.lower_cap(at);
+  }
+
+  /// Whether the events of this process type have lost their windows (see `give_up_windows`).
+  bool in_key_order(std::size_t process_type) const {
+    return Model::wakes_and_windows && in_key_order_[process_type];
   }
 
   /// Queues the wake-up of a state that has been set from outside a handler.
@@ -162,20 +178,53 @@ class kernel : public router<Model> {
     return set.serial == 0 ? !due : due == set.due;
   }
 
+  /// Makes `due` the process's queued wake-up. `fired` is its last one, if that has just been handled.
   template <class Process>
   [[gnu::always_inline]] void arm(resident<Model, Process>& sleeper, process_id self, std::uint32_t slot,
-                                  const std::optional<wakeup<time>>& due) {
-    alarm<time>& set = sleeper.alarm;
-    if (armed_for(set, due)) return;
+                                  const std::optional<wakeup<time>>& due, const event_type* fired = nullptr) {
+    constexpr bool windows = Model::template declares_windows<Process>;
+    const wakeup_place place = due ? sleeper.past.ties.wakeups.place_of(*due, windows) : wakeup_place{};
+    alarm<time>& set = sleeper.alarm;  // nothing below throws, so a failed handler leaves it as it was
+    if (fired != nullptr) set = {.floor = fired->vlt()};
+    if (armed_for(set, due) && (!due || place == set.place)) return;
     if (std::exchange(set.serial, 0) != 0) pending.count_garbage(1);
     if (!due || due->time == forever<time>) return;
-    event_type queued = wakeup_event<Model, Process>(*due, self, settings.seed);
+    event_type queued = wakeup_event<Model, Process>(*due, place, self, settings.seed);
     queued.target = slot;
     queued.serial = set.serial = ++out.serial;
     queued.lookback = this->uses_windows() ? std::min(due->time, std::max(due->as_of, set.floor)) : due->time;
     set.due = *due;
+    set.place = place;
     pending.push(queued);
   }
+
+  /// Whether a wake-up's `as_of` shows that an event at this time may have set it.
+  static bool dates_its_cause(const wakeup<time>& due, time cause) {
+    return cause <= due.as_of && due.as_of <= due.time;
+  }
+
+  /// An event with a window has set a wake-up that does not say when it was set. Should such a wake-up fall on
+  /// the time of an event that was handled early, nobody could tell which of the two comes first. So from now
+  /// on, the events of this process type are handled in key order.
+  template <sends_are Kept, class Process>
+  [[gnu::noinline]] void give_up_windows(resident<Model, Process>& receiver, const event_type& next) {
+    in_key_order_[next.process_type] = true;
+    // Like any speculative exception, this one only has the event undone and tried again.
+    if (Kept == sends_are::logged) fail("an event is to be handled again without its window");
+    receiver.past.ties.wakeups.in_order.add(next.key());
+  }
+
+  [[gnu::always_inline]] bool loses_window(const event_type& taken) const {
+    return in_key_order(taken.process_type) && taken.vlt() < taken.time &&
+           taken.event_type != Model::wakeup_type;
+  }
+
+  [[gnu::noinline]] void requeue_without_window(event_type taken) {
+    if constexpr (Model::windowed) taken.lookback = taken.time;
+    pending.push(taken);
+  }
+
+  std::array<bool, Model::process_types> in_key_order_{};
 };
 
 }  // namespace lookback::detail

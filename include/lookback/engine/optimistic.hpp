@@ -19,12 +19,22 @@ class optimistic {
 
   rollback<Model>& past() { return past_; }
 
+  // A model whose states cannot be restored never speculates, and must not instantiate their copying.
+
   std::size_t work(std::size_t budget) {
-    return rank_->template work<sends_are::logged>(
-        budget, [&](const event_type& next) __attribute__((always_inline)) { past_.draft(next); },
-        [&](auto chosen, auto& receiver, const delivery& to, const event_type& next)
-            __attribute__((always_inline)) { handle(chosen, receiver, to, next); },
-        [&](const event_type& anti) { past_.cancel(anti); });
+    if constexpr (Model::restorable) {
+      return rank_->template work<sends_are::logged>(
+          budget, [&](const event_type& next) __attribute__((always_inline)) { past_.draft(next); },
+          [&](auto chosen, auto& receiver, const delivery& to, const event_type& next)
+              __attribute__((always_inline)) { handle(chosen, receiver, to, next); },
+          [&](const event_type& anti) { cancel(anti); });
+    }
+    return 0;
+  }
+
+  /// Undoes the handled event that an anti-message cancels.
+  void cancel(const event_type& anti) {
+    if constexpr (Model::restorable) past_.cancel(anti);
   }
 
   /// The least key whose handler has thrown since the last `retry_thrown`. Nothing from there on may run: a
@@ -38,7 +48,7 @@ class optimistic {
   /// Undoes everything that is not final.
   void take_back(const key<time>& gvt) {
     retry_thrown();
-    past_.take_back(gvt);
+    if constexpr (Model::restorable) past_.take_back(gvt);
   }
 
  private:
@@ -53,7 +63,7 @@ class optimistic {
     effects<Model>& out = rank_->out;
     const auto before = out.here();
     try {
-      rank_->invoke(chosen, receiver, to, next);
+      rank_->template invoke<sends_are::logged>(chosen, receiver, to, next);
     } catch (...) {
       out.discard_from(before);
       past_.forget_last(receiver, to.self);

@@ -12,10 +12,10 @@ namespace lookback {
 
 /// How ranks keep causality. The choice never changes the result.
 enum class protocol {
-  automatic,     ///< sequential on one rank; otherwise the faster parallel one, judged during the run
+  automatic,     ///< sequential on one rank; otherwise the faster parallel one that the model allows
   sequential,    ///< plain key order, with every process on rank 0
   conservative,  ///< handles only events that nothing can violate
-  optimistic,    ///< runs ahead and undoes what a straggler violates
+  optimistic,    ///< runs ahead and undoes what a straggler violates, even if the model has not allowed it
 };
 
 /// The settings of a simulation. Every rank must give the same. Only `seed` affects the result.
@@ -38,6 +38,8 @@ struct options {
 
   /// Bytes per rank for events, history and held output. By default, half of the rank's share of memory.
   std::optional<std::size_t> memory_limit{};
+  /// Says nothing on standard error when `automatic` finds no parallelism in a model that does not speculate.
+  bool quiet = false;
 };
 
 namespace detail {

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "lookback/model/invoke.hpp"
 #include "lookback/support/stored_value.hpp"
@@ -27,10 +28,12 @@ struct outcome {
   outcome(const Process& before, process_id self, const event<Model>& next, effects<Model>& out)
       : after{std::make_unique<Process>(before)} {
     const auto start = out.here();
-    thrown = attempt([&] { invoke_handler<Model>(*after, self, next, out); });
+    tie_state<Model> ties;
+    thrown = attempt([&] { invoke_handler<Model>(*after, ties, self, next, out); });
     writer log{effects_image};
     for (auto index = start.send; index != out.sends.end(); ++index) {
       const event<Model>& sent = out.sends[index];
+      if (out.processes.of_type(sent.process_type).unchecked(sent.target) == self) sent_to_self.push_back(sent.id);
       for (const std::uint64_t field :
            {ordered_bits(sent.time), std::uint64_t{sent.tie.word()}, std::uint64_t{sent.target},
             std::uint64_t{sent.process_type}, std::uint64_t{sent.event_type}}) {
@@ -53,6 +56,7 @@ struct outcome {
   std::unique_ptr<Process> after;  // a state may be too large for the stack
   std::string thrown;
   bytes effects_image;
+  std::vector<std::uint64_t> sent_to_self;  // ids
 };
 
 }  // namespace lookback::detail

@@ -6,6 +6,7 @@
 
 #include "lookback/model/event.hpp"
 #include "lookback/model/model.hpp"
+#include "lookback/model/tie_order.hpp"
 #include "lookback/partition/placement.hpp"
 #include "lookback/support/large_vector.hpp"
 #include "lookback/support/prefetch.hpp"
@@ -13,18 +14,22 @@
 namespace lookback::detail {
 
 /// What the history remembers about one process, so that most events need not look into it.
-template <class Time, bool Windowed>
+template <class Model>
 struct marks {
+  using time = typename Model::time;
+
   std::uint64_t last = 0;        ///< the process's newest entry in the history
-  Time latest = long_ago<Time>;  ///< the greatest time handled
+  time latest = long_ago<time>;  ///< the greatest time handled
+  tie_state<Model> ties;
   /// The greatest VLT handled. Without windows that is the key of the newest entry.
-  [[no_unique_address]] only_if<Windowed, key<Time>> reach{};
+  [[no_unique_address]] only_if<Model::windowed, key<time>, 1> reach{};
 };
 
 /// A process's queued wake-up. Entries in the queue with another serial are stale.
 template <class Time>
 struct alarm {
   wakeup<Time> due{};
+  wakeup_place place{};
   std::uint64_t serial = 0;     ///< zero if none is queued
   Time floor = long_ago<Time>;  ///< the VLTs of successive wake-ups never decrease
 };
@@ -46,8 +51,8 @@ struct resident {
   resident(auto& make, std::size_t index) : state(make(index)) {}
 
   Process state;
-  marks<typename Model::time, Model::windowed> past{};
-  [[no_unique_address]] only_if<has_wakeups<Process>, detail::alarm<typename Model::time>, 1> alarm{};
+  marks<Model> past{};
+  [[no_unique_address]] only_if<has_wakeups<Process>, detail::alarm<typename Model::time>, 3> alarm{};
   [[no_unique_address]] only_if<!small_state<Process>, snapshot_marks, 2> snapshots{};
 };
 

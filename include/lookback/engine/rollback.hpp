@@ -43,8 +43,13 @@ class rollback {
                                const event_type& straggler) {
     const key<time> at = straggler.key();
     const bool passed = at.time < receiver.past.latest;
-    const bool violates =
-        undo_where(receiver, self, at, [&](const event_type& past) { return past.depends_on(at); });
+    // A later event of the same time may be what has set this wake-up, so it must not have run before.
+    const bool undoes_ties = Model::template declares_windows<Process> &&
+                             straggler.event_type == Model::wakeup_type && straggler.vlt() == at.time;
+    const auto violated = [&](const event_type& past) {
+      return past.depends_on(at) || (undoes_ties && past.time == at.time && past.key() > at);
+    };
+    const bool violates = undo_where(receiver, self, undoes_ties ? whole_history : at, violated);
     if (violates) rank_->causes.count(straggler.sender);
     if (violates || passed) ++rank_->counts.stragglers;
     if (!violates && passed) ++rank_->counts.stragglers_absorbed;
@@ -57,7 +62,9 @@ class rollback {
       return past.same_send(anti) || past.vlt_key() >= anti.key();
     };
     rank_->processes.with_receiver(anti, [&](auto& receiver, process_id self) {
-      if (!undo_where(receiver, self, anti.vlt_key(), doomed, &anti)) {
+      // The event may have been handled with a window that its anti-message has lost.
+      const key<time> since = rank_->in_key_order(anti.process_type) ? whole_history : anti.vlt_key();
+      if (!undo_where(receiver, self, since, doomed, &anti)) {
         fail("process ", self, " cannot find the event at time ", anti.time,
              " that is cancelled: window() must depend only on the event and on constants; run the check "
              "mode");
@@ -72,7 +79,7 @@ class rollback {
     for (auto index = log_.begin(); index != log_.end(); ++index) {
       if (log_[index].undone() || !doomed(log_[index].handled)) continue;
       rank_->processes.with_receiver(log_[index].handled, [&](auto& receiver, process_id self) {
-        undo_where(receiver, self, key<time>::before(long_ago<time>), doomed);
+        undo_where(receiver, self, whole_history, doomed);
       });
     }
     collect_fossils(gvt);
@@ -110,6 +117,7 @@ class rollback {
   /// Frees the prefix of the history that is before `gvt`, and returns how many events that commits.
   std::size_t collect_fossils(const key<time>& gvt) {
     std::size_t committed = 0;
+    time latest = rank_->latest_committed;
     std::uint64_t index = log_.begin();
     for (; index != log_.end(); ++index) {
       const history_entry<Model>& entry = log_[index];
@@ -119,8 +127,10 @@ class rollback {
           entry.handled.process_type,
           [&]<class Process>(std::type_identity<Process>) { saver<Process>().retire(entry); });
       rank_->out.values.release(entry.handled);
+      latest = std::max(latest, entry.handled.time);
       ++committed;
     }
+    rank_->latest_committed = latest;
     auto& sends = rank_->out.sends;
     if constexpr (Model::logs_boxes) {
       for (auto send = sends.begin(), end = first_send(index); send != end; ++send)
@@ -132,6 +142,8 @@ class rollback {
   }
 
  private:
+  static constexpr key<time> whole_history = key<time>::before(long_ago<time>);
+
   template <class Process>
   using saver_for = state_saver<Model, Process>;
 
@@ -170,7 +182,7 @@ class rollback {
         undo(owner, self, chain_[affected], anti != nullptr && entry.handled.same_send(*anti));
       } else {
         link(owner, chain_[affected], entry, entry.handled);
-        replay(owner.state, self, entry.handled);
+        replay(owner, self, entry.handled);
       }
     }
     rank_->rearm(owner, self, slot);
@@ -214,17 +226,17 @@ class rollback {
   template <class Process>
   void rewind(resident<Model, Process>& owner, process_id self, std::uint64_t index) {
     saver<Process>().restore(owner, log_, index,
-                             [&](const event_type& past) { replay(owner.state, self, past); });
+                             [&](const event_type& past) { replay(owner, self, past); });
     owner.past = log_[index].before;
   }
 
   template <class Process>
-  [[gnu::noinline]] void replay(Process& state, process_id self, const event_type& past) {
+  [[gnu::noinline]] void replay(resident<Model, Process>& owner, process_id self, const event_type& past) {
     const auto muted = rank_->out.here();
     try {
-      invoke_handler<Model>(state, self, past, rank_->out);
+      invoke_handler<Model>(owner.state, owner.past.ties, self, past, rank_->out);
     } catch (...) {
-      fail(blame(self, past.time),
+      fail(blame<Model>(rank_->out.processes, self, &past),
            " (it had handled this event before without throwing: run the check mode)");
     }
     rank_->out.discard_from(muted);
@@ -246,7 +258,7 @@ class rollback {
   }
 
   /// Whether the entries up to these marks may include one whose VLT is not before `since`.
-  bool reaches(const marks<time, Model::windowed>& past, const key<time>& since) const {
+  bool reaches(const marks<Model>& past, const key<time>& since) const {
     if (past.last < log_.begin()) return false;
     if constexpr (Model::windowed) {
       return past.reach >= since;

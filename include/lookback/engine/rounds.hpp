@@ -132,7 +132,7 @@ class rounds {
     };
     return rank_->template work<sends_are::final>(
         budget, [](const event<Model>&) {}, handle,
-        [&](const event<Model>& anti) { speculation_.past().cancel(anti); });
+        [&](const event<Model>& anti) { speculation_.cancel(anti); });
   }
 
   limits<time> current_limits() {

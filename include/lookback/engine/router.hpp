@@ -29,6 +29,7 @@ class router {
 
   router(const communicator& group, options<time> given) : network{group}, settings{std::move(given)} {
     out.lookahead = settings.lookahead;
+    out.link_salt = mix(mix(settings.seed), ~std::uint64_t{1});
   }
   router(const router&) = delete;
   router& operator=(const router&) = delete;

@@ -144,7 +144,7 @@ class simulation_image {
     out.write(at.time);
     out.write(at.tie.depth());
     out.write(std::int32_t{at.tie.priority()});
-    out.write(at.id);
+    out.write(at.order);
   }
 
   static key<time> read_key(reader& in) {
@@ -202,7 +202,7 @@ class simulation_image {
     event<Model> pending{};
     pending.time = at.time;
     pending.tie = at.tie;
-    pending.id = at.id;
+    pending.id = pending.order = at.order;
     pending.target = receiver;
     pending.serial = ++rank_->out.serial;
     pending.sender = in.read<process_id>();

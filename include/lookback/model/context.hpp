@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "lookback/model/effects.hpp"
+#include "lookback/model/tie_order.hpp"
 #include "lookback/support/random.hpp"
 
 namespace lookback {
@@ -39,8 +40,9 @@ class context {
  public:
   using time = typename Model::time;
 
-  [[gnu::always_inline]] context(detail::effects<Model>& effects, const detail::occasion<time>& occasion)
-      : effects_{&effects}, occasion_{occasion} {}
+  [[gnu::always_inline]] context(detail::effects<Model>& effects, const detail::occasion<time>& occasion,
+                                 std::uint64_t& sends)
+      : effects_{&effects}, occasion_{occasion}, sends_{&sends} {}
   context(const context&) = delete;
   context& operator=(const context&) = delete;
 
@@ -91,7 +93,7 @@ class context {
   [[gnu::always_inline]] void send_at(process_id to, auto when, Event&& event, priority order = {}) {
     const time at = detail::checked_time<time>(when, "time");
     if (at < now()) detail::fail("an event is sent to the past time ", at, ": send at now() or later");
-    post(to, at, std::forward<Event>(event), order);
+    post(to, at + time{}, std::forward<Event>(event), order);  // -0 becomes +0, since times are hashed
   }
 
   /// Outputs a record. It reaches the simulation's sink once this event is final.
@@ -113,10 +115,8 @@ class context {
         Model::template event_index<type> < Model::event_types,
         "lookback: a sent event's type is not listed: add it to simulation<..., one_of<Events...>>");
     const detail::address receiver = address_of<type>(to, typename Model::processes{});
-    if (at < detail::later_by(now(), effects_->lookahead) && to != self()) {
-      detail::fail("an event is sent to process ", to, " with delay ", at - now(), ", below the lookahead ",
-                   effects_->lookahead, ": lower options.lookahead");
-    }
+    if (at < detail::later_by(now(), effects_->lookahead) && to != self())
+      require_lookahead(to, at, now(), effects_->lookahead);
     const detail::tiebreak tie{depth_at(at), checked(order)};
     detail::event<Model> held;  // the value goes in first, since copying it may throw
     effects_->values.put(held, std::forward<Event>(value));
@@ -125,6 +125,9 @@ class context {
     event.event_type = held.event_type;
     event.time = at;
     event.id = next_id_++;
+    event.order = Model::windowed && lookback_time() < now()
+                      ? event.id
+                      : detail::link_order(effects_->link_salt, at, self(), (*sends_)++);
     event.tie = tie;
     event.target = receiver.index;
     event.serial = ++effects_->serial;
@@ -150,6 +153,12 @@ class context {
     return found;
   }
 
+  [[gnu::cold]] static void require_lookahead(process_id to, time at, time now, time lookahead) {
+    if (at >= detail::earliest_arrival(now, lookahead)) return;
+    detail::fail("an event is sent to process ", to, " with delay ", at - now, ", below the lookahead ",
+                 lookahead, ": lower options.lookahead");
+  }
+
   [[noreturn, gnu::cold]] static void refuse_receiver(process_id to, const char* event_name) {
     detail::fail("an event is sent to process ", to, ", whose type has no handle() for ",
                  boost::core::demangle(event_name));
@@ -160,11 +169,7 @@ class context {
     if (at != now()) [[likely]] {
       return 0;
     }
-    if (depth() == detail::greatest_depth) {
-      detail::fail("a chain of zero-delay events has passed the limit of ", detail::greatest_depth,
-                   ": the model is probably in an endless loop; give it a delay");
-    }
-    return depth() + 1;
+    return detail::checked_depth(depth() + 1);
   }
 
   [[gnu::always_inline]] static int checked(priority order) {
@@ -178,6 +183,7 @@ class context {
 
   detail::effects<Model>* effects_;
   detail::occasion<time> occasion_;
+  std::uint64_t* sends_;  // of this process, in `tie_state`
   random_stream random_{occasion_.essence};
   std::uint64_t next_id_ = mix(occasion_.essence) >> 1;  // leaves room to count up, so sends keep their order
 };

@@ -59,6 +59,7 @@ struct effects {
   typename Model::time earliest_send = forever<typename Model::time>;  ///< a lower bound on the unrouted
   std::uint64_t origin = 0;
   std::uint64_t serial = 0;
+  std::uint64_t link_salt = 0;  ///< from the seed, for `link_order`
 
   // What a send is checked against.
   address_book<Model::process_types> processes;

@@ -25,7 +25,8 @@ struct basic_event {
   static constexpr bool windowed = Windowed;
 
   Time time;
-  std::uint64_t id;
+  std::uint64_t order;  ///< the last word of the key
+  std::uint64_t id;     ///< a hash of the ancestry, which keys the random numbers and enters the digest
   tiebreak tie;
   std::uint32_t target;  ///< the receiver's index within its type; on its own rank's queue, its slot
   std::uint64_t serial;  ///< counts the sending rank's sends, since a re-executed sender repeats its ids
@@ -36,7 +37,7 @@ struct basic_event {
   [[no_unique_address]] only_if<Windowed, Time> lookback;
   alignas(8) std::array<char, PayloadBytes> payload;
 
-  key_type key() const { return {time, tie, id}; }
+  key_type key() const { return {time, tie, order}; }
 
   /// The virtual look-back time that the engine goes by: never later than `time`.
   Time vlt() const {
@@ -64,13 +65,13 @@ struct basic_event {
 
   [[gnu::always_inline]] std::uint64_t coordinate(int level = 0) const {
     if (level == 0) return Windowed ? ordered_bits(vlt()) : magnitude_bits(time);
-    if (level == coordinates - 1) return id;
+    if (level == coordinates - 1) return order;
     return level == coordinates - 2 ? tie.word() : magnitude_bits(time);
   }
 
   bool operator<(const basic_event& other) const {
-    return std::tuple{vlt(), time, tie, id, serial, !anti} <
-           std::tuple{other.vlt(), other.time, other.tie, other.id, other.serial, !other.anti};
+    return std::tuple{vlt(), time, tie, order, serial, !anti} <
+           std::tuple{other.vlt(), other.time, other.tie, other.order, other.serial, !other.anti};
   }
 };
 

@@ -16,15 +16,15 @@ namespace detail {
 inline constexpr int greatest_priority = 2000;
 inline constexpr std::uint32_t greatest_depth = 1'000'000;
 
-/// Depth and priority in one word that compares as the pair does. The zero word belongs to wake-ups, which
-/// so precede ordinary events.
+/// Depth and priority in one word that compares as the pair does. The lowest priority belongs to wake-ups,
+/// which so precede the ordinary events of their depth.
 class tiebreak {
  public:
   tiebreak() = default;
   constexpr tiebreak(std::uint32_t depth, int priority)
       : word_{depth << priority_bits | static_cast<std::uint32_t>(priority + priority_offset)} {}
 
-  static constexpr tiebreak first() { return {0, -priority_offset}; }
+  static constexpr tiebreak first(std::uint32_t depth = 0) { return {depth, -priority_offset}; }
   static constexpr tiebreak last() { return {(1U << (32 - priority_bits)) - 1, priority_offset - 1}; }
 
   constexpr std::uint32_t depth() const { return word_ >> priority_bits; }
@@ -40,12 +40,22 @@ class tiebreak {
   std::uint32_t word_;
 };
 
-/// An event's place in the total order (time, depth, priority, id). Nothing in it depends on ranks.
+/// Refuses a depth that only an endless loop would reach.
+[[gnu::always_inline]] inline std::uint32_t checked_depth(std::uint32_t depth) {
+  if (depth > greatest_depth) {
+    fail("a chain of zero-delay events has passed the limit of ", greatest_depth,
+         ": the model is probably in an endless loop; give it a delay, or let wake() clear or advance its "
+         "timer");
+  }
+  return depth;
+}
+
+/// An event's place in the total order (time, depth, priority, order). Nothing in it depends on ranks.
 template <time_type Time>
 struct key {
   Time time;
   tiebreak tie;
-  std::uint64_t id;
+  std::uint64_t order;  ///< see `link_order`
 
   /// Before, and after, every event of the given time.
   static constexpr key before(Time time) { return {time, tiebreak::first(), 0}; }
@@ -54,7 +64,7 @@ struct key {
   }
 
   /// After every event of this time and depth, and no later than anything that they send.
-  constexpr key next_depth() const { return {time, {tie.depth() + 1, tiebreak::first().priority()}, 0}; }
+  constexpr key next_depth() const { return {time, tiebreak::first(tie.depth() + 1), 0}; }
 
   /// The least key of an empty set.
   static constexpr key none() { return after(forever<Time>); }

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "lookback/model/wakeup.hpp"
+#include "lookback/support/deeply_copyable.hpp"
 #include "lookback/support/serialization.hpp"
 
 namespace lookback {
@@ -38,6 +39,21 @@ template <class Process>
 concept has_wakeups = requires(const Process& process) {
   process.next_wakeup();
 };
+
+/// The process says that it survives speculation: states that never really occur, and being copied.
+template <class Process>
+concept declared_speculative = requires {
+  requires std::bool_constant<Process::speculative>::value;
+};
+
+template <class Process>
+concept declared_not_speculative = requires {
+  requires !std::bool_constant<Process::speculative>::value;
+};
+
+/// The engine may save a copy of the process, and later assign it back.
+template <class Process>
+concept restorable_process = !declared_not_speculative<Process> && deeply_copyable<Process>;
 
 /// Small plain payloads lie in the event itself. Others are boxed, so that they do not make every event
 /// large.
@@ -76,6 +92,11 @@ struct model_of<one_of<Processes...>, one_of<Events...>, Time, Record> {
   static constexpr bool wakes = (has_wakeups<Processes> || ...);
   static constexpr bool any_declares_windows = (declares_windows<Processes> || ...);
   static constexpr bool windowed = wakes || any_declares_windows;
+  static constexpr bool wakes_and_windows = ((has_wakeups<Processes> && declares_windows<Processes>) || ...);
+  /// `protocol::automatic` may speculate.
+  static constexpr bool speculative = (declared_speculative<Processes> && ...);
+  /// `protocol::optimistic` can.
+  static constexpr bool restorable = (restorable_process<Processes> && ...);
   static constexpr bool boxes = (!inline_payload<Events> || ...);
   /// An anti-message needs its event's value only to be given the same window.
   static constexpr bool logs_boxes = boxes && any_declares_windows;

@@ -42,10 +42,12 @@ concept names_next_wakeup = requires(Process& process) {
 
 template <class Model, class Process, class... Events>
 constexpr bool check_process(mp::mp_list<Events...> /*events*/) {
-  constexpr bool copyable = std::copyable<Process>;
-  static_assert(
-      copyable,
-      "lookback: a process must be copyable and assignable: avoid const, reference and unique_ptr members");
+  constexpr bool movable = std::move_constructible<Process>;
+  static_assert(movable, "lookback: a process must be movable: hold a mutex or an atomic by unique_ptr");
+  constexpr bool copyable = !movable || !declared_speculative<Process> || deeply_copyable<Process>;
+  static_assert(copyable,
+                "lookback: a speculative process must be copyable and assignable: avoid const, reference and "
+                "unique_ptr members, or do not declare it speculative");
   constexpr bool start_fits = !misdeclared_start<Process, Model>;
   static_assert(start_fits, "lookback: start needs the context: write void start(auto& ctx)");
   constexpr bool windows_fit = !(misdeclared_window<Process, Events> || ...);
@@ -56,7 +58,7 @@ constexpr bool check_process(mp::mp_list<Events...> /*events*/) {
   static_assert(
       wakeups_fit,
       "lookback: write both std::optional<wakeup<Time>> next_wakeup() const and void wake(auto& ctx)");
-  return copyable && start_fits && windows_fit && wakeups_fit;
+  return movable && copyable && start_fits && windows_fit && wakeups_fit;
 }
 
 template <class Model, class Event, class... Processes>

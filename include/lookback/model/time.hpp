@@ -47,6 +47,24 @@ constexpr Time earlier_by(Time time, Time span) {
   return time - span;
 }
 
+/// The earliest time at which an event that is sent at `now` may reach another process. It allows for a few
+/// roundings in how the model has computed that time, and never decreases as `now` grows.
+template <time_type Time>
+constexpr Time earliest_arrival(Time now, Time lookahead) {
+  constexpr Time allowance = 4 * std::numeric_limits<Time>::epsilon();  // 0 for integers
+  return later_by(now, lookahead) * (1 - allowance);
+}
+
+/// The least time that is later than `time`.
+template <time_type Time>
+Time just_after(Time time) {
+  if constexpr (std::integral<Time>) {
+    return later_by<Time>(time, 1);
+  } else {
+    return std::nextafter(time, forever<Time>);
+  }
+}
+
 /// The least multiple of a positive interval that is later than `time`.
 template <time_type Time>
 Time next_multiple(Time time, Time interval) {
@@ -57,7 +75,7 @@ Time next_multiple(Time time, Time interval) {
     for (const Time more : {Time{0}, Time{1}, Time{2}}) {
       if (const Time multiple = (steps + more) * interval; multiple > time) return multiple;
     }
-    return std::nextafter(time, forever<Time>);
+    return just_after(time);
   }
 }
 

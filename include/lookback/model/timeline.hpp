@@ -79,7 +79,7 @@ class timeline {
     void serialize(Archive& archive, unsigned /*version*/) {
       std::uint32_t depth = key.tie.depth();
       int priority = key.tie.priority();
-      archive& key.time& depth& priority& key.id& value;
+      archive& key.time& depth& priority& key.order& value;
       key.tie = {depth, priority};
     }
   };

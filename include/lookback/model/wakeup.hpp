@@ -10,7 +10,7 @@ struct wakeup {
   Time time{};
 
   /// The wake-up does not depend on this process's events after `as_of`. By default it depends on all.
-  Time as_of = time;
+  Time as_of = forever<Time>;
 
   bool operator==(const wakeup&) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include <boost/random/exponential_distribution.hpp>
 #include <boost/random/normal_distribution.hpp>
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <limits>
@@ -27,6 +28,8 @@ class random_stream {
 
   /// Uniform on [low, high).
   [[gnu::always_inline]] double uniform(double low = 0, double high = 1) {
+    if (!(high - low >= 0 && high - low <= largest))
+      detail::fail("uniform(", low, ", ", high, ") needs finite bounds, the lower one first");
     return low + (high - low) * (static_cast<double>(static_cast<std::int64_t>((*this)() >> 11)) * 0x1p-53);
   }
 
@@ -38,15 +41,22 @@ class random_stream {
   }
 
   /// True with the given probability.
-  [[gnu::always_inline]] bool bernoulli(double probability) { return uniform() < probability; }
+  [[gnu::always_inline]] bool bernoulli(double probability) {
+    if (!(probability >= -rounding && probability <= 1 + rounding))
+      detail::fail("bernoulli(", probability, ") needs a probability from 0 to 1");
+    return uniform() < probability;
+  }
 
   /// Exponential with the given mean (not rate).
   [[gnu::flatten, gnu::always_inline]] double exponential(double mean = 1) {
+    if (!(mean >= 0)) detail::fail("exponential(", mean, ") needs a mean of zero or more");
     return mean * boost::random::exponential_distribution<>{}(*this);
   }
 
   /// Normal with the given mean and standard deviation.
   double normal(double mean = 0, double deviation = 1) {
+    if (!(std::abs(mean) <= largest && deviation >= 0 && deviation <= largest))
+      detail::fail("normal(", mean, ", ", deviation, ") needs a finite mean and a finite deviation of zero or more");
     return mean + deviation * boost::random::normal_distribution<>{}(*this);
   }
 
@@ -56,6 +66,9 @@ class random_stream {
   }
 
  private:
+  static constexpr double largest = std::numeric_limits<double>::max();
+  static constexpr double rounding = 1e-6;  // a sum of probabilities may pass 1 by this much, even as floats
+
   std::uint64_t counter_;
 };
 

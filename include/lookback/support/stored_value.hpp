@@ -8,6 +8,7 @@
 #include <typeinfo>
 
 #include "lookback/support/serialization.hpp"
+#include "lookback/support/type_name.hpp"
 
 // A model's values as checkpoints hold them: each on its own, by its `serialize` or else as its bytes.
 namespace lookback::detail {
@@ -79,11 +80,6 @@ T blank() {
   } else {
     return std::bit_cast<T>(std::array<char, sizeof(T)>{});
   }
-}
-
-template <class T>
-std::string type_name() {
-  return boost::core::demangle(typeid(T).name());
 }
 
 /// What must not change between storing a T and loading it.
