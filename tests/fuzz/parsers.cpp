@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <lookback/io/checkpoint.hpp>
 #include <lookback/io/edge_list_format.hpp>
-#include <lookback/io/metis_format.hpp>
+#include <lookback/io/graph_format_detection.hpp>
 #include <lookback/transport/simulated_network.hpp>
 #include <sstream>
 
@@ -74,7 +74,13 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     lookback::line_reader lines{in, "input"};
     const auto ignore = [](auto...) {};
     if (parser == "metis") detail::metis_parser{lines}.parse(ignore, ignore);
-    if (parser == "edges") detail::edge_list_parser{lines}.parse(ignore);
+    if (parser == "matrix") detail::matrix_market_parser{lines}.parse(ignore);
+    if (parser == "edges") {
+      const lookback::graph_file_options options;
+      lookback::node_names names;
+      if (detail::format_of(lines, "", options) == lookback::graph_format::edge_list)
+        detail::edge_list_parser{lines, options, names}.parse(ignore);
+    }
     if (parser == "checkpoint") resume_from(input);
     if (parser == "blif") {
       const circuit::plan made{circuit::blif_reader{in, "input"}.read(), {}};

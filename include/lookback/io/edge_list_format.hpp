@@ -1,175 +1,228 @@
 #pragma once
 
 #include <algorithm>
-#include <cctype>
-#include <charconv>
-#include <cmath>
+#include <array>
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
-#include "lookback/io/line_reader.hpp"
+#include "lookback/io/edge_list_layout.hpp"
+#include "lookback/io/node_names.hpp"
 
 namespace lookback::detail {
 
-/// Parses rows of "source target [weight]" as SNAP and spreadsheets write them. Before the first edge there
-/// may be titles and a header; a header that names the columns may put them in any order.
-class edge_list_parser {
+/// Without a header, the first row is read as an edge. This gathers from the other rows whether it was one.
+class first_row_check {
  public:
-  explicit edge_list_parser(line_reader& lines) : lines_{&lines} {}
+  first_row_check(const std::vector<std::string_view>& fields, std::uint64_t from, std::uint64_t to)
+      : nodes_{from, to},
+        is_weighted_{fields.size() > 2 && (fields.back().starts_with('{') || !is_name(fields.back()))},
+        promised_rows_{fields.size() == 2 || from == to ? parse_digits(fields.back()).value_or(0) : 0} {}
 
-  /// Calls `edge(from, to, weight)` for each row.
-  void parse(auto&& edge) {
-    std::size_t titles = 0;
-    while (lines_->next()) {
-      const std::string_view line = lines_->line();
-      const std::size_t first = line.find_first_not_of(" \t,;|\"");
-      if (first != none && line[first] == '#') refuse_error_cell(line.substr(first));
-      if (first == none || line[first] == '#' || line[first] == '%') continue;
-      split(line, separator_ ? *separator_ : separator_of(line));
-      if (!separator_) {
-        if (is_heading() && ++titles <= most_titles) {
-          read_header();
-          continue;
-        }
-        separator_ = separator_of(line);
-        width_ = std::max({width_, fields_.size(), separator_ == ' ' ? weight_ + 1 : 0});
-      }
-      if (fields_.size() <= std::max(source_, target_))
-        lines_->refuse("a row needs two node ids, separated as in the first row");
-      if (fields_.size() > width_)
-        lines_->refuse("this row has more fields than the first, or than the header");
-      edge(id(fields_[source_]), id(fields_[target_]), weight());
-    }
-    if (!separator_) fail(lines_->name(), " has no edges: write two whole-number node ids on each line");
+  void add_row(std::uint64_t from, std::uint64_t to, bool has_name) {
+    ++rows_;
+    highest_ = std::max({highest_, from, to});
+    if (has_name && (from == nodes_[0] || from == nodes_[1] || to == nodes_[0] || to == nodes_[1]))
+      meets_named_row_ = true;
+  }
+
+  /// For a row with a name: a title or a header has no node in common with the named edges below it.
+  bool may_be_title() const { return rows_ > 0 && !is_weighted_ && !meets_named_row_; }
+
+  /// For a row of numbers: "nodes edges" or "nodes nodes edges", which fit the rows below it.
+  bool may_be_sizes() const {
+    return rows_ > 1 && rows_ == promised_rows_ && highest_ <= nodes_[0] &&
+           (nodes_[0] == nodes_[1] || highest_ + 1 >= nodes_[0]);
   }
 
  private:
-  static constexpr std::size_t most_titles = 20;
-  static constexpr std::size_t none = std::string::npos;
+  std::array<std::uint64_t, 2> nodes_;
+  bool is_weighted_;
+  std::uint64_t promised_rows_;
+  std::uint64_t rows_ = 0;
+  std::uint64_t highest_ = 0;
+  bool meets_named_row_ = false;
+};
 
-  /// A spreadsheet's error value looks like a comment, but stands for a lost id.
-  void refuse_error_cell(std::string_view text) const {
-    for (const std::string_view value :
-         {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}) {
-      if (text.starts_with(value)) lines_->refuse(concat("the cell ", value, " is not a node id"));
-    }
+/// Parses a table in which each row is an edge. It reads the first rows twice.
+class edge_list_parser {
+ public:
+  edge_list_parser(line_reader& lines, const graph_file_options& options, node_names& names)
+      : lines_{&lines}, options_{&options}, names_{&names}, layout_{layout_finder{lines, options}.find()} {
+    lines.rewind();
   }
 
-  static char separator_of(std::string_view line) {
-    line = trimmed(line.substr(0, line.find('#')), " \t");
-    for (const char candidate : {'\t', ';', '|', ','}) {
-      if (line.find(candidate) != none) return candidate;
-    }
-    return ' ';
-  }
-
-  static std::string_view trimmed(std::string_view text, std::string_view junk) {
-    text.remove_prefix(std::min(text.find_first_not_of(junk), text.size()));
-    return text.substr(0, text.find_last_not_of(junk) + 1);
-  }
-
-  void split(std::string_view line, char separator) {
-    fields_.clear();
-    if (separator == ' ' || (separator == '\t' && line.find('\t') == none)) {
-      line_reader::split(line.substr(0, line.find('#')), fields_);
-    } else {
-      bool quoted = false;
-      for (std::size_t begin = 0, at = 0; at <= line.size(); ++at) {
-        const bool ends = at == line.size() || (!quoted && line[at] == '#');
-        if (!ends && line[at] == '"') quoted = !quoted;
-        if (!ends && (quoted || line[at] != separator)) continue;
-        fields_.push_back(line.substr(begin, at - begin));
-        if (ends) break;
-        begin = at + 1;
+  /// Calls `edge(from, to, weight)` for each row.
+  void parse(std::invocable<std::uint64_t, std::uint64_t, float> auto&& edge) {
+    std::optional<first_row_check> check;
+    std::string first_row;
+    bool first_has_name = false;
+    while (const auto* fields = next_row()) {
+      const std::string_view source = (*fields)[layout_.source];
+      const std::string_view target = (*fields)[layout_.target];
+      const std::uint64_t from = id(source);
+      const std::uint64_t to = id(target);
+      edge(from, to, weight(*fields));
+      const bool has_name = layout_.named_nodes && (is_name(source) || is_name(target));
+      if (check) {
+        check->add_row(from, to, has_name);
+      } else {
+        check.emplace(*fields, from, to);
+        first_row = excerpt(lines_->line());
+        first_has_name = has_name;
       }
     }
-    for (std::string_view& field : fields_) field = trimmed(field, " \t\"");
-    while (!fields_.empty() && fields_.back().empty()) fields_.pop_back();
+    if (layout_.header || options_->header != header_row::detect || !check) return;
+    if (first_has_name ? check->may_be_title() : !layout_.named_nodes && check->may_be_sizes()) {
+      lines_->refuse_at(layout_.first_line,
+                        concat("'", first_row, "' may be an edge, or ",
+                               first_has_name ? "a title or header" : "the numbers of nodes and edges",
+                               ": set the option header to absent if it is an edge, and to present if not"));
+    }
   }
 
-  static bool looks_numeric(std::string_view field) {
-    return !field.empty() && field.find_first_not_of("0123456789+-.,eE") == none &&
-           field.find_first_of("0123456789") != none;
-  }
-
-  /// A row with a number where an id belongs is an edge, so that a typing error in the first is not passed
-  /// over.
-  bool is_heading() const {
-    const auto numeric = [&](std::size_t column) {
-      return column < fields_.size() && looks_numeric(fields_[column]);
+  /// After `parse`: the columns that were read, by name where the header has one.
+  edge_columns columns() const {
+    const auto described = [&](std::size_t column) -> file_column {
+      if (is_name(layout_.heading(column))) return std::string{layout_.heading(column)};
+      return static_cast<int>(column + 1);
     };
-    if (!named_ && std::ranges::count_if(fields_, looks_numeric) >= 2) return false;
-    return !numeric(source_) && (!numeric(target_) || separator_of(lines_->line()) == ' ');
+    edge_columns read{described(layout_.source), described(layout_.target)};
+    if (has_weights_) read.weight = described(*layout_.weight);
+    return read;
   }
 
-  std::size_t column_named(std::initializer_list<std::string_view> names) const {
-    for (std::size_t column = 0; column < fields_.size(); ++column) {
-      std::string letters;
-      for (const char letter : fields_[column]) {
-        const auto each = static_cast<unsigned char>(letter);
-        if (std::isalnum(each) != 0) letters += static_cast<char>(std::tolower(each));
+ private:
+  using row = std::vector<std::string_view>;
+
+  /// Null at the end.
+  const row* next_row() {
+    while (lines_->next()) {
+      if (const auto comment = comment_in(lines_->line())) {
+        if (layout_.named_nodes) refuse_if_edge(*comment);
+        continue;
       }
-      for (const std::string_view name : names) {
-        if (letters == name || letters == concat(name, "id") || letters == concat(name, "node") ||
-            letters == concat(name, "nodeid"))
-          return column;
+      if (lines_->number() < layout_.first_line) continue;
+      const row& fields = splitter_.split(lines_->line(), layout_.separator);
+      if (fields.empty()) continue;
+      if (const std::string_view last = fields.back();
+          last.starts_with('"') && std::count(last.begin(), last.end(), '"') % 2 != 0)
+        refuse_row("has a quote that does not close: keep each row on one line");
+      if (fields.size() <= std::max(layout_.source, layout_.target)) {
+        refuse_row(concat("has no column ", std::max(layout_.source, layout_.target) + 1,
+                          ": a row needs two nodes, separated as in the first row"));
       }
+      if (fields.size() > layout_.most_fields) {
+        refuse_row(
+            "has more fields than the first row or the header: quote a field that holds the separator, "
+            "or set the option columns to skip the rest");
+      }
+      if (layout_.named_nodes && layout_.header &&
+          fields[layout_.source] == layout_.heading(layout_.source) &&
+          fields[layout_.target] == layout_.heading(layout_.target))
+        refuse_row("repeats the header: remove it");
+      return &fields;
     }
-    return none;
+    return nullptr;
   }
 
-  void read_header() {
-    const std::size_t source = column_named({"source", "from", "src", "node1", "u"});
-    const std::size_t target = column_named({"target", "to", "dst", "destination", "node2", "v"});
-    if (source == none || target == none || (separator_of(lines_->line()) == ' ' && fields_.size() > 3)) {
-      if (!named_) unnamed_width_ = separator_of(lines_->line()) == ' ' ? 0 : fields_.size();
-      return;
-    }
-    named_ = true;
-    source_ = source;
-    target_ = target;
-    weight_ = column_named({"weight", "w"});
-    width_ = fields_.size();
+  [[noreturn]] void refuse_row(const std::string& reason) const {
+    lines_->refuse(concat("'", excerpt(lines_->line()), "' ", reason));
   }
 
-  std::uint64_t id(std::string_view field) const {
-    if (!named_ && unnamed_width_ > 2)
-      lines_->refuse("the header does not say which columns hold the nodes: call them source and target");
-    std::uint64_t value = 0;
-    const auto [stop, fault] = std::from_chars(field.data(), field.data() + field.size(), value);
-    const std::string_view rest{stop, field.data() + field.size()};
-    if (fault != std::errc{} || value >> 63 != 0 || !(rest.empty() || rest == ".0"))
-      lines_->refuse(concat("the node id '", field, "' is not a whole number below 2^63"));
-    return value;
+  /// Among named nodes, "#python,#java" is no comment.
+  void refuse_if_edge(std::string_view comment) {
+    if (comment.empty() || is_blank(comment.front())) return;
+    if (layout_.header && lines_->number() <= layout_.header->line) return;
+    const std::size_t fields = sampled_row{0, comment}.fields.size();
+    const bool ends_in_tag = layout_.separator == ' ' && fields == 1 && comment.find(" #") != comment.npos;
+    if (ends_in_tag || (fields > 1 && fields <= layout_.most_fields))
+      refuse_row("may be a comment or an edge: put a space after the sign of a comment, or quote the name");
   }
 
-  float weight() const {
-    if (weight_ >= fields_.size() || fields_[weight_].empty() || fields_[weight_] == "{}") return 1;
-    std::string text{fields_[weight_]};
-    if (const std::size_t comma = text.find(','); comma != none && text.size() - comma != 4)
-      text[comma] = '.';  // 1,000 is ambiguous
-    float value = 0;
-    const auto [stop, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (fault != std::errc{} || stop != text.data() + text.size() || !(value >= 0) || std::isinf(value)) {
+  std::uint64_t id(std::string_view label) {
+    if (layout_.named_nodes) return id_of_name(label);
+    if (const auto number = parse_node_number(label)) return *number;
+    refuse_node_number(label);
+  }
+
+  [[noreturn]] void refuse_node_number(std::string_view label) const {
+    const bool may_be_title = lines_->number() == layout_.first_line && !layout_.header;
+    lines_->refuse(concat(
+        "the node '", excerpt(label), "' is not a whole number below 2^63 with all its digits: correct it, ",
+        may_be_title ? "set the option header to present if this row is no edge, " : "",
+        "set the option labels to names, or set the option columns if this column holds no nodes"));
+  }
+
+  std::uint64_t id_of_name(std::string_view label) {
+    if (label.empty()) refuse_row("lacks a node: fill it in, or remove the row");
+    if (options_->labels == node_labels::detect && marks_missing_value(label)) {
       lines_->refuse(
-          concat("the weight '", fields_[weight_],
-                 "' is not a plain number from 0 up; a header source,target would skip that column"));
+          concat("the node '", excerpt(label),
+                 "' may stand for a missing value: correct it, or set the option labels to names"));
     }
-    return value;
+    std::string name;
+    for (std::size_t at = 0; at < label.size(); at += label.substr(at, 2) == "\"\"" ? 2U : 1U)
+      name += label[at];
+    if (const auto known = names_->find(name)) return *known;
+    const std::uint64_t added = names_->add(name);
+    if (options_->labels == node_labels::detect) refuse_other_spelling(added);
+    return added;
+  }
+
+  void refuse_other_spelling(std::uint64_t added) {
+    const auto [earlier, is_new] = ids_by_lower_case_.try_emplace(lower_case(names_->at(added)), added);
+    if (is_new) return;
+    lines_->refuse(
+        concat("the nodes '", excerpt(names_->at(added)), "' and '", excerpt(names_->at(earlier->second)),
+               "' differ only in case: spell them alike, or set the option labels to names if they are two"));
+  }
+
+  static bool marks_missing_value(std::string_view label) {
+    constexpr std::array<std::string_view, 9> marks{"NA",   "N/A",  "<NA>", "NaN", "nan",
+                                                    "NULL", "null", "None", "\\N"};
+    return begins_with_error_cell(label) || std::find(marks.begin(), marks.end(), label) != marks.end();
+  }
+
+  float weight(const row& fields) {
+    if (!layout_.weight) return 1;
+    const bool absent = *layout_.weight >= fields.size();
+    if (absent && layout_.weight_may_be_absent) return 1;
+    std::optional<std::string_view> text = absent ? "" : fields[*layout_.weight];
+    if (text->starts_with('{') && text->ends_with('}')) text = weight_in_dictionary(*text);
+    if (!text) return 1;
+    has_weights_ = true;
+    const auto number = parse_decimal(*text);
+    if (number && !number->negative && !may_group_thousands(*text, ',')) {
+      if (const auto value = as_weight(number->magnitude())) return *value;
+    }
+    lines_->refuse(
+        concat("the weight '", excerpt(*text),
+               "' is not a plain number from 0 up, such as 1250 or 1.25: correct it, or set the option "
+               "columns to those of the nodes alone, such as ",
+               layout_.source + 1, ",", layout_.target + 1));
+  }
+
+  /// NetworkX writes an edge's attributes as {'weight': 4, 'colour': 'red'} or {'weight': np.float64(4.0)}.
+  static std::optional<std::string_view> weight_in_dictionary(std::string_view text) {
+    const std::size_t key = text.find("'weight':");
+    if (key == text.npos) return std::nullopt;
+    text.remove_prefix(text.find(':', key) + 1);
+    text = text.substr(0, text.find_first_of(",)}"));
+    return text.substr(text.find_last_of(" (") + 1);
   }
 
   line_reader* lines_;
-  std::vector<std::string_view> fields_;
-  std::optional<char> separator_;  // known from the first edge on
-  std::size_t source_ = 0;
-  std::size_t target_ = 1;
-  std::size_t weight_ = 2;
-  std::size_t width_ = 0;
-  std::size_t unnamed_width_ = 0;
-  bool named_ = false;
+  const graph_file_options* options_;
+  node_names* names_;
+  edge_list_layout layout_;
+  row_splitter splitter_;
+  std::unordered_map<std::string, std::uint64_t> ids_by_lower_case_;
+  bool has_weights_ = false;
 };
 
 }  // namespace lookback::detail

@@ -1,86 +1,91 @@
 #pragma once
 
-#include <algorithm>
+#include <concepts>
 #include <filesystem>
 #include <fstream>
-#include <tuple>
-#include <vector>
+#include <sstream>
+#include <string>
+#include <utility>
 
 #include "lookback/graph/graph.hpp"
-#include "lookback/io/edge_list_format.hpp"
-#include "lookback/io/metis_format.hpp"
+#include "lookback/io/graph_file_share.hpp"
 
-// Each reader is collective. Nodes keep the ids of the file and get the values `make(id)`. Every rank reads
-// the file and keeps only its share; a malformed line is an error on all of them.
+// Each reader is collective. Every rank reads the file and keeps only its share; a malformed or ambiguous
+// line is an error on all of them. Numbered nodes keep their numbers as ids, and named ones count from 0.
 namespace lookback {
 
-enum class direction {
-  one_way,    ///< each row is one edge
-  both_ways,  ///< each pair of nodes in the file is linked once in each direction
-};
+/// Makes the value of a node from its id, or from its id and what the file calls it.
+template <class Factory>
+concept node_factory =
+    std::invocable<Factory&, std::uint64_t> || std::invocable<Factory&, std::uint64_t, std::string>;
 
 namespace detail {
 
-struct listed_edge {
-  std::uint64_t from, to;
-  float weight;
-};
+/// Fills the share. A pipe cannot be rewound, so its text is held in memory meanwhile.
+inline void read_share(graph_file_share& share, const std::filesystem::path& path, std::string_view extension,
+                       const graph_file_options& options) {
+  std::ifstream file{path, std::ios::binary};
+  std::stringstream copy;
+  const bool is_pipe = file && file.rdbuf()->pubseekoff(0, std::ios::cur) == std::streampos{-1};
+  if (is_pipe && file.peek() != std::ifstream::traits_type::eof()) copy << file.rdbuf();
+  line_reader lines{is_pipe ? static_cast<std::istream&>(copy) : file, path.string()};
+  share.read(lines, extension, options);
+}
 
-/// `parse(lines, edges)` adds this rank's nodes and lists the edges that it is to link.
-template <class Graph>
-void read_graph(Graph& into, const std::filesystem::path& path, auto&& parse) {
+template <class Graph, node_factory Factory>
+graph_file_summary read_graph_file(Graph& into, const std::filesystem::path& path, std::string_view extension,
+                                   direction ways, Factory& make, const graph_file_options& options) {
   auto& part = graph_access::part(into);
   part.meet("a reader");
+  graph_file_summary summary;
   together(part.mail.network, [&] {
-    std::ifstream file{path, std::ios::binary};
-    line_reader lines{file, path.string()};
-    std::vector<listed_edge> edges;
-    parse(lines, edges);
-    for (const listed_edge& each : edges)
+    graph_file_share share{into.rank(), into.ranks(), ways};
+    read_share(share, path, extension, options);
+    summary = std::move(share.summary);
+    const auto add = [&](std::uint64_t id) {
+      if constexpr (std::invocable<Factory&, std::uint64_t>) {
+        return into.add(node_id{id}, make(id));
+      } else {
+        return into.add(node_id{id}, make(id, summary.label_of(id)));
+      }
+    };
+    for (const listed_node& each : share.nodes) {
+      // An edge list may add edges to the nodes of an earlier one.
+      if (summary.format == graph_format::edge_list && summary.names.empty() && into.find(node_id{each.id}))
+        continue;
+      const node added = add(each.id);
+      if (each.weight != 1) into.set_weight(added, each.weight);
+    }
+    for (const listed_edge& each : share.edges)
       into.queue_link(node_id{each.from}, node_id{each.to}, {.weight = each.weight});
   });
   into.synchronize();
+  summary.nodes = into.reduce_ranks(summary.nodes);
+  summary.edges = into.reduce_ranks(summary.edges);
+  return summary;
 }
 
 }  // namespace detail
 
-/// Reads a graph in the format of METIS, with its weights, into blocks of ids.
-template <class Graph, std::invocable<std::uint64_t> Factory>
-void read_metis(Graph& into, const std::filesystem::path& path, Factory&& make) {
-  detail::read_graph(into, path, [&](line_reader& lines, std::vector<detail::listed_edge>& edges) {
-    detail::metis_parser file{lines};
-    bool own = false;
-    const auto vertex = [&](std::uint64_t id, float weight) {
-      own = partition::block().owner(id - 1, file.vertices(), into.ranks()) == into.rank();
-      if (own) into.set_weight(into.add(node_id{id}, make(id)), weight);
-    };
-    file.parse(vertex, [&](std::uint64_t from, std::uint64_t to, float weight) {
-      if (own) edges.push_back({from, to, weight});
-    });
-  });
+/// Reads an edge list, a METIS file or a Matrix Market file. The nodes of an edge list are spread by a hash
+/// of their ids, and those of the others in blocks; `balance` can bring neighbours together.
+template <class Graph, node_factory Factory>
+graph_file_summary read_graph(Graph& into, const std::filesystem::path& path, direction ways, Factory&& make,
+                              const graph_file_options& options = {}) {
+  return detail::read_graph_file(into, path, path.extension().string(), ways, make, options);
 }
 
-/// Reads a list of edges. Nodes are spread by a hash of their ids; `balance` can bring neighbours together.
-template <class Graph, std::invocable<std::uint64_t> Factory>
-void read_edge_list(Graph& into, const std::filesystem::path& path, direction ways, Factory&& make) {
-  detail::read_graph(into, path, [&](line_reader& lines, std::vector<detail::listed_edge>& edges) {
-    const auto keep = [&](std::uint64_t from, std::uint64_t to, float weight, bool linked) {
-      if (partition::cyclic().owner(mix(from) >> 32, 0, into.ranks()) != into.rank()) return;
-      if (!into.find(node_id{from})) into.add(node_id{from}, make(from));
-      if (linked) edges.push_back({from, to, weight});
-    };
-    detail::edge_list_parser{lines}.parse([&](std::uint64_t from, std::uint64_t to, float weight) {
-      keep(from, to, weight, true);
-      keep(to, from, weight, ways == direction::both_ways);
-    });
-    if (ways == direction::one_way) return;
-    std::ranges::sort(edges, {}, [](const auto& each) {
-      return std::tuple{each.from, each.to, -each.weight};
-    });
-    edges.erase(std::unique(edges.begin(), edges.end(),
-                            [](const auto& a, const auto& b) { return a.from == b.from && a.to == b.to; }),
-                edges.end());
-  });
+/// As `read_graph`, but only the content can show that the file is no edge list, and not its extension.
+template <class Graph, node_factory Factory>
+graph_file_summary read_edge_list(Graph& into, const std::filesystem::path& path, direction ways,
+                                  Factory&& make, const graph_file_options& options = {}) {
+  return detail::read_graph_file(into, path, "", ways, make, options);
+}
+
+/// As `read_graph`, for a file in the format of METIS.
+template <class Graph, node_factory Factory>
+graph_file_summary read_metis(Graph& into, const std::filesystem::path& path, Factory&& make) {
+  return read_graph(into, path, direction::both_ways, make, {.format = graph_format::metis});
 }
 
 }  // namespace lookback

@@ -10,6 +10,18 @@
 #include "lookback/support/error.hpp"
 
 namespace lookback {
+namespace detail {
+
+/// As much of a text as suits an error message.
+inline std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 80;
+  if (text.size() <= longest) return std::string{text};
+  std::size_t end = longest;
+  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;  // not within a character of UTF-8
+  return concat(text.substr(0, end), "...");
+}
+
+}  // namespace detail
 
 /// Reads the lines of a text file, with any line ending and with or without a byte order mark, and words
 /// errors so that they name the line.
@@ -32,6 +44,26 @@ class line_reader {
     if (line_.find('\0') != std::string::npos)
       refuse("this is not plain text: unpack it, or save it as UTF-8");
     return true;
+  }
+
+  enum class empty_lines { skipped, kept };
+
+  /// Moves to the next line that is no comment with %, and splits it at blanks. False at the end.
+  bool next_words(std::vector<std::string_view>& words, empty_lines empty) {
+    do {
+      words.clear();
+      if (!next()) return false;
+      split(line_, words);
+    } while (words.empty() ? empty == empty_lines::skipped : words[0].starts_with('%'));
+    return true;
+  }
+
+  /// Moves to before the first line. The stream must be able to seek.
+  void rewind() {
+    in_->clear();
+    if (!in_->seekg(0)) refuse("the file cannot be read again");
+    rest_ = std::string::npos;
+    number_ = 0;
   }
 
   std::string_view line() const { return line_; }

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <charconv>
+#include <concepts>
 #include <cstdint>
 #include <string_view>
 #include <vector>
 
 #include "lookback/io/line_reader.hpp"
+#include "lookback/io/number_text.hpp"
 #include "lookback/support/hash.hpp"
 
 namespace lookback::detail {
@@ -14,8 +15,7 @@ namespace lookback::detail {
 class metis_parser {
  public:
   explicit metis_parser(line_reader& lines) : lines_{&lines} {
-    while (next_line() && words_.empty()) {
-    }
+    lines.next_words(words_, line_reader::empty_lines::skipped);
     if (words_.size() < 2 || words_.size() > 4)
       lines.refuse("a METIS file begins with: vertices edges [format [weights]]; a comment starts with %");
     vertices_ = number(0);
@@ -32,13 +32,14 @@ class metis_parser {
 
   /// Calls `vertex(id, weight)` for each vertex, and `edge(from, to, weight)` for each direction of each
   /// edge.
-  void parse(auto&& vertex, auto&& edge) {
+  void parse(std::invocable<std::uint64_t, float> auto&& vertex,
+             std::invocable<std::uint64_t, std::uint64_t, float> auto&& edge) {
     std::uint64_t listed = 0;
     std::uint64_t asymmetry = 0;
     const std::size_t stride = has_edge_weights_ ? 2 : 1;
     const std::size_t first = (has_sizes_ ? 1 : 0) + vertex_weights_;
     for (std::uint64_t from = 1; from <= vertices_; ++from) {
-      if (!next_line())
+      if (!lines_->next_words(words_, line_reader::empty_lines::kept))
         lines_->refuse(concat("the file ends after ", from - 1, " of ", vertices_, " vertices"));
       if (words_.size() < first || (words_.size() - first) % stride != 0)
         lines_->refuse("a weight is missing");
@@ -50,12 +51,12 @@ class metis_parser {
         edge(from, to, has_edge_weights_ ? static_cast<float>(number(at + 1)) : 1.0F);
         asymmetry += mix(mix(from), to) - mix(mix(to), from);
       }
+      if (listed > 2 * edges_)
+        lines_->refuse(concat("the header promises ", edges_, " edges, but more are listed"));
     }
-    while (next_line()) {
-      if (!words_.empty())
-        lines_->refuse(
-            concat("there are more than ", vertices_, " vertex lines; an empty line counts as a vertex"));
-    }
+    if (lines_->next_words(words_, line_reader::empty_lines::skipped))
+      lines_->refuse(
+          concat("there are more than ", vertices_, " vertex lines; an empty line counts as a vertex"));
     if (listed != 2 * edges_)
       lines_->refuse(concat("the header promises ", edges_, " edges, each listed at both ends, but ", listed,
                             " ends are listed"));
@@ -64,22 +65,11 @@ class metis_parser {
   }
 
  private:
-  bool next_line() {
-    do {
-      words_.clear();
-      if (!lines_->next()) return false;
-      line_reader::split(lines_->line(), words_);
-    } while (!words_.empty() && words_[0].starts_with('%'));
-    return true;
-  }
-
   std::uint64_t number(std::size_t index) const {
-    const std::string_view word = words_[index];
-    std::uint64_t value = 0;
-    const auto [stop, fault] = std::from_chars(word.data(), word.data() + word.size(), value);
-    if (fault != std::errc{} || stop != word.data() + word.size() || value >> 40 != 0)
-      lines_->refuse(concat("'", word, "' is not a whole number below 2^40"));
-    return value;
+    const auto value = parse_digits(words_[index]);
+    if (!value || *value >> 40 != 0)
+      lines_->refuse(concat("'", excerpt(words_[index]), "' is not a whole number below 2^40"));
+    return *value;
   }
 
   line_reader* lines_;
