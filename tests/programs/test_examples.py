@@ -78,6 +78,33 @@ class Epidemic(Case):
             self.assertEqual(report["infected_per_step"], [1, 1, 2, 1, 0])
         self.refuse(2, EPIDEMIC, "--graph path.csv --infect 1", "no node 1 to infect")
 
+    def test_the_report_shows_how_the_file_was_read(self) -> None:
+        for name, content, expected in (
+                ("r.txt", '"from" "to" "weight"\n"1" 10 20 0.5\n"2" 20 30 1.5\n"3" 30 20 2\n',
+                 ["edge-list", 3, 2, {"source": "from", "target": "to", "weight": "weight"}]),
+                ("lone.mtx", "%%MatrixMarket matrix coordinate pattern symmetric\n4 4 2\n3 1\n4 3\n",
+                 ["matrix-market", 4, 2, {"source": "row", "target": "column"}]),
+                ("weights.mgraph", "3 2 010 2\n1 1 2\n1 1 1 3\n1 1 2\n", ["metis", 3, 2, None])):
+            (self.folder / name).write_text(content)
+            report = self.report(2, EPIDEMIC, f"--graph {name} --steps 0")
+            self.assertEqual([report.get(key) for key in ("format", "nodes", "edges", "columns")], expected)
+
+    def test_flags_settle_what_a_file_leaves_open(self) -> None:
+        (self.folder / "contacts.txt").write_text("20\t1\t2\n40\t2\t3\n60\t1\t2\n")
+        self.refuse(2, EPIDEMIC, "--graph contacts.txt", "set --columns to")
+        report = self.report(0, EPIDEMIC, "--graph contacts.txt --columns 2,3")
+        self.assertEqual((report["nodes"], report["edges"], report["columns"]), (3, 2, {"source": 2, "target": 3}))
+        (self.folder / "triangle.txt").write_text("3 3\n2 3\n1 3\n1 2\n")
+        self.refuse(0, EPIDEMIC, "--graph triangle.txt", "set --format to")
+        self.assertEqual(self.report(0, EPIDEMIC, "--graph triangle.txt --format metis")["edges"], 3)
+
+    def test_the_first_case_may_be_a_name(self) -> None:
+        (self.folder / "trees.csv").write_text("source,target\nash,birch\nbirch,cedar\n")
+        for ranks in (0, 3):
+            report = self.report(ranks, EPIDEMIC, "--graph trees.csv --infect birch --transmission 1 --steps 2")
+            self.assertEqual(report["infected_per_step"], [1, 2, 0])
+        self.refuse(0, EPIDEMIC, "--graph trees.csv --infect 0", "no node 0 to infect")
+
     def test_one_curve_on_any_rank_count(self):
         flags = "--people 2000 --steps 30 --transmission 0.4"
         expected = self.report(0, EPIDEMIC, flags)["infected_per_step"]
