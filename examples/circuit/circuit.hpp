@@ -61,12 +61,19 @@ class output_stage {
  protected:
   const plan& shared() const { return *plan_; }
   const cell& layout() const { return *cell_; }
+  ticks due() const { return due_; }
 
   /// Returning to the present level cancels the wake-up.
   void aim(bool level, auto& ctx) {
     if (std::exchange(wanted_, level) == level) return;
     due_ = ctx.now() + delay_;
     if (delay_ == 0 && !std::exchange(settling_, true)) ctx.send(ctx.self(), 0, settle{});
+  }
+
+  /// The same, for a cell that has a delay and chooses the time itself.
+  void aim_at(bool level, ticks time) {
+    wanted_ = level;
+    due_ = time;
   }
 
   void drive(bool level, auto& ctx) {
@@ -108,32 +115,60 @@ class gate : public output_stage {
   pin_values pins_{};
 };
 
+/// A flip-flop or a transparent latch. It acts on each toggle as it comes, or, if the netlist's latches wait,
+/// on the levels that its pins have at the end of the step.
 class latch : public output_stage {
  public:
   using output_stage::handle;
   using output_stage::output_stage;
 
   void start(auto& ctx) {
-    drive(layout().initial, ctx);
-    if (layout().on == trigger::low) aim(data_, ctx);
+    drive(layout().initial.value_or(false), ctx);
+    if (waits()) {
+      aim_at(next_level(), shared().end_of_step(ctx.now()));
+    } else if (layout().on == trigger::low) {
+      aim(data_, ctx);
+    }
   }
 
   void handle(const toggle& input, auto& ctx) {
-    (input.pin == 0 ? data_ : control_) ^= true;
-    const trigger on = layout().on;
-    const bool active = control_ == (on == trigger::rising_edge || on == trigger::high);
-    if (active && (input.pin == 1 || on == trigger::high || on == trigger::low)) aim(data_, ctx);
+    if (waits() && ctx.now() >= due()) was_active_ = active();  // the first toggle of a step
+    switch (input.pin) {
+      case data_pin: data_ = !data_; break;
+      case control_pin: control_ = !control_; break;
+      case reset_pin: reset_ = !reset_; break;
+      default: set_ = !set_;
+    }
+    if (waits()) {
+      aim_at(next_level(), shared().end_of_step(ctx.now()));
+    } else if (active() && (input.pin == control_pin || !layout().edge_triggered())) {
+      aim(data_, ctx);
+    }
   }
 
   template <class Archive>
   void serialize(Archive& archive, unsigned version) {
     output_stage::serialize(archive, version);
     archive& data_& control_;
+    if (waits()) archive& reset_& set_& was_active_;
   }
 
  private:
+  bool waits() const { return shared().design.latches_wait; }
+  bool active() const {
+    return control_ == (layout().on == trigger::rising_edge || layout().on == trigger::high);
+  }
+
+  bool next_level() const {
+    if (reset_ || set_) return !reset_;
+    return active() && !(layout().edge_triggered() && was_active_) ? data_ : level();
+  }
+
   bool data_ = false;
   bool control_ = false;
+  bool reset_ = false;
+  bool set_ = false;
+  bool was_active_ = true;  ///< before this step; true at first, so that starting up is no edge
 };
 
 /// An input or a clock.

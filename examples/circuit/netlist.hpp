@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace circuit {
@@ -22,6 +24,16 @@ struct cover {
   std::size_t words = 1;  ///< terms per product
   std::vector<term> terms;
   bool on_match = true;
+
+  /// Adds a product, written with a 0, 1 or - for each pin.
+  void add(std::string_view row) {
+    const std::size_t first = terms.size();
+    terms.resize(first + words);
+    for (std::size_t at = 0; at < row.size(); ++at) {
+      terms[first + at / 64].cared |= std::uint64_t{row[at] != '-'} << at % 64;
+      terms[first + at / 64].wanted |= std::uint64_t{row[at] == '1'} << at % 64;
+    }
+  }
 
   bool operator()(const pin_values& pins) const {
     bool any = false;
@@ -43,16 +55,21 @@ struct pin {
   std::uint32_t index;
 };
 
-/// What drives one net. A latch's pins are its data and its control.
+/// The pins of a latch. The last two are optional, asynchronous and active high, and a reset overrides a set.
+enum latch_pin : std::uint8_t { data_pin, control_pin, reset_pin, set_pin };
+
+/// What drives one net.
 struct cell {
   cell_kind kind = cell_kind::gate;
   bool is_port = false;
-  bool initial = false;
+  std::optional<bool> initial;
   trigger on = trigger::rising_edge;
   cover function;
   std::vector<pin> fanout;
   std::vector<std::uint32_t> inputs;
   std::string net;
+
+  bool edge_triggered() const { return on == trigger::rising_edge || on == trigger::falling_edge; }
 };
 
 /// Cells in order of kind, each numbered as the net that it drives.
@@ -61,6 +78,8 @@ struct netlist {
   std::vector<cell> cells;
   std::vector<std::uint32_t> inputs;
   std::vector<std::uint32_t> outputs;
+  bool low_bits_first = false;  ///< each bus is listed from its least significant bit
+  bool latches_wait = false;    ///< for the gates to settle, so that no delay can change what they store
 };
 
 }  // namespace circuit

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <lookback/support/hash.hpp>
 #include <map>
+#include <stdexcept>
 #include <vector>
 
 #include "netlist.hpp"
@@ -23,7 +25,8 @@ struct experiment {
 };
 
 /// Everything that the cells read and never change. Each vector takes one period of three phases, each long
-/// enough for the logic to settle: the inputs change, the clocks rise, the clocks fall.
+/// enough for the logic to settle: the inputs change, the clocks rise, the clocks fall. If latches wait,
+/// a phase is divided into steps: in each the gates settle, and at its end the latches change.
 class plan {
  public:
   plan(netlist given, experiment wanted) : design{std::move(given)}, setup_{std::move(wanted)} {
@@ -38,7 +41,12 @@ class plan {
       if (after_loop[number]) phase_ += delay(number);
       on_loop_[number] = on_loop_[number] && after_loop[number];
     }
-    ++phase_;
+    step_ = ++phase_;
+    // One latch may trigger the next, and each may be reset again, as in a ripple counter.
+    if (design.latches_wait)
+      phase_ *= 2 + 2 * std::ranges::count(design.cells, cell_kind::latch, &cell::kind);
+    if (setup_.vectors >= std::numeric_limits<ticks>::max() / period())
+      throw std::runtime_error{"the run is too long for 64-bit time: use fewer --vectors"};
   }
 
   const netlist design;
@@ -46,9 +54,11 @@ class plan {
   ticks phase() const { return phase_; }
   ticks period() const { return 3 * phase_; }
   ticks end() const { return period() * std::max<ticks>(setup_.vectors, 1); }
+  ticks end_of_step(ticks time) const { return time - time % step_ + step_; }
   bool on_loop(std::uint32_t number) const { return on_loop_[number]; }
 
   ticks delay(std::uint32_t number) const {
+    if (design.latches_wait && design.cells[number].kind == cell_kind::latch) return 1;  // at least
     if (setup_.delays == delay_model::random)
       return 1 + static_cast<ticks>(lookback::mix(setup_.seed, number) % 8);
     return setup_.delays == delay_model::unit ? 1 : 0;
@@ -88,6 +98,7 @@ class plan {
 
   experiment setup_;
   ticks phase_ = 0;
+  ticks step_ = 0;
   std::vector<bool> on_loop_;
 };
 
