@@ -1,15 +1,21 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/multiprecision/cpp_int.hpp>
 #include <charconv>
+#include <cstdlib>
+#include <functional>
 #include <map>
+#include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "netlist.hpp"
 
-/// Ports named a[0], a[1], ... form the bus a, which is set and read as a number.
+/// Ports named a[0], a[1], ... form the bus a, which is set and read as a number. Its least
+/// significant bit is the one with the lowest index, and a missing index is a bit that is always 0.
 namespace circuit {
 
 using bus_value =
@@ -18,21 +24,39 @@ using bus_value =
 /// For each bus or lone signal, the net at each bit.
 using buses = std::map<std::string, std::map<unsigned, std::uint32_t>>;
 
+/// The index in a name like a[3]. The bound on it keeps the value of a bus small.
+inline std::optional<int> index_in(const std::string& name) {
+  const std::size_t open = name.rfind('[');
+  if (open == std::string::npos || open == 0) return std::nullopt;
+  int index = 0;
+  const auto [stop, fault] = std::from_chars(name.data() + open + 1, name.data() + name.size(), index);
+  if (fault != std::errc{} || std::string_view{stop} != "]" || index < -65'535 || index > 65'535)
+    return std::nullopt;
+  return index;
+}
+
 inline buses buses_of(const netlist& design, const std::vector<std::uint32_t>& ports) {
   buses found;
-  for (const bool lone_signals : {true, false}) {
-    const buses lone = found;
-    for (const std::uint32_t port : ports) {
-      const std::string& name = design.cells[port].net;
-      const std::size_t open = name.rfind('[');
-      std::uint16_t bit = 0;
-      const auto [stop, fault] = std::from_chars(name.data() + (open + 1), name.data() + name.size(), bit);
-      const bool indexed =
-          open != std::string::npos && open > 0 && fault == std::errc{} && std::string_view{stop} == "]";
-      if (indexed == lone_signals) continue;
-      const bool joins = indexed && !lone.contains(name.substr(0, open));
-      found[joins ? name.substr(0, open) : name][joins ? bit : 0U] = port;
+  for (const std::uint32_t port : ports) {
+    if (!index_in(design.cells[port].net)) found[design.cells[port].net][0] = port;
+  }
+  std::map<std::string, std::vector<std::pair<int, std::uint32_t>>> indexed;
+  for (const std::uint32_t port : ports) {
+    const std::string& name = design.cells[port].net;
+    const std::optional<int> index = index_in(name);
+    if (!index) continue;
+    const std::string bus = name.substr(0, name.rfind('['));
+    if (found.contains(bus)) {  // a lone signal has that name
+      found[name][0] = port;
+    } else {
+      indexed[bus].emplace_back(*index, port);
     }
+  }
+  for (const auto& [name, bits] : indexed) {
+    // In a Verilog range like [0:7], the highest index is the least significant.
+    const bool reversed = design.low_bits_first && std::ranges::is_sorted(bits, std::greater{});
+    const int least = (reversed ? bits.front() : std::ranges::min(bits)).first;
+    for (const auto& [index, port] : bits) found[name][static_cast<unsigned>(std::abs(index - least))] = port;
   }
   return found;
 }
@@ -49,6 +73,13 @@ inline bus_value parse_number(const std::string& text) {
                        : text.substr(std::min(text.find_first_not_of('0'), text.size() - 1))};  // not octal
 }
 
+/// The inputs and buses that settings like "a=0x1f" name.
+inline std::set<std::string> names_in(const std::vector<std::string>& settings) {
+  std::set<std::string> names;
+  for (const std::string& setting : settings) names.insert(setting.substr(0, setting.rfind('=')));
+  return names;
+}
+
 /// The values that settings like "a=0x1f" give to input nets.
 inline std::map<std::uint32_t, bool> parse_settings(const netlist& design,
                                                     const std::vector<std::string>& settings) {
@@ -63,8 +94,9 @@ inline std::map<std::uint32_t, bool> parse_settings(const netlist& design,
     if (bus == inputs.end()) throw std::runtime_error{"there is no input " + setting.substr(0, equals)};
     bus_value left = parse_number(setting.substr(equals + 1));
     for (const auto& [bit, net] : bus->second) {
-      if (design.cells[net].kind == cell_kind::clock)
-        throw std::runtime_error{bus->first + " is a clock and cannot be set"};
+      // A clock within a bus runs on, if its bit is given as 0.
+      if (design.cells[net].kind == cell_kind::clock && (bus->second.size() == 1 || bit_test(left, bit)))
+        throw std::runtime_error{design.cells[net].net + " is a clock and cannot be set"};
       values[net] = bit_test(left, bit);
       bit_unset(left, bit);
     }
