@@ -16,6 +16,15 @@ std::vector<int> split_by_wiring(const circuit::netlist& design, int ranks) {
   return lookback::metis_parts(wiring, ranks);
 }
 
+/// Shows what a netlist may leave unsaid: which inputs are clocks, and how latches start.
+void report_assumptions(const circuit::netlist& design, nlohmann::ordered_json& report) {
+  for (const circuit::cell& each : design.cells) {
+    if (each.kind == circuit::cell_kind::clock && each.is_port) report["clocks"].push_back(each.net);
+    if (each.kind == circuit::cell_kind::latch && !each.initial)
+      report["latches_assumed_zero"] = report.value("latches_assumed_zero", 0) + 1;
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -37,7 +46,7 @@ int main(int argc, char** argv) {
 
   return program.main(argc, argv, [&](const lookback::communicator& world) {
     std::ifstream in{file};
-    circuit::netlist design = circuit::blif_reader{in, file}.read();
+    circuit::netlist design = circuit::blif_reader{in, file}.read(circuit::names_in(settings));
     setup.fixed_inputs = circuit::parse_settings(design, settings);
     setup.seed = program.options().seed;
     const circuit::plan shared{std::move(design), setup};
@@ -50,6 +59,7 @@ int main(int argc, char** argv) {
     program.run(sim, shared.end());
 
     program.report()["period"] = shared.period();
+    report_assumptions(shared.design, program.report());
     const std::vector<bool> nets = circuit::levels(sim);
     for (const auto& [title, ports] :
          {std::pair{"inputs", &shared.design.inputs}, {"outputs", &shared.design.outputs}}) {

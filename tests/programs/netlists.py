@@ -1,4 +1,5 @@
 """Generates BLIF netlists, and reads waveforms back."""
+import itertools
 import random
 import re
 
@@ -29,6 +30,38 @@ def arithmetic(width):
     gates += [f".names {net} {port}\n1 1" for port, net in outputs.items()] + [".names zero"]
     random.Random(1).shuffle(gates)
     return "\n".join([".model arithmetic", ".inputs " + " \\\n".join(a + b), ".outputs " + " ".join(outputs), *gates, ".end\n"])
+
+
+def counter(latch: str) -> str:
+    """A two-bit counter q, whose latches have this type and control."""
+    return (f".outputs q[0] q[1]\n.latch d0 q[0] {latch} 0\n.latch d1 q[1] {latch} 0\n"
+            ".names q[0] d0\n0 1\n.names q[0] q[1] d1\n01 1\n10 1\n")
+
+
+def storage_cells() -> list[tuple[str, dict[str, int]]]:
+    """Every flip-flop and latch of Yosys: its type, the active level of each control, and as V its reset value."""
+    families = {"DFF": "C CRV", "DFFE": "CE CRVE", "SDFF": "CRV", "SDFFE": "CRVE", "SDFFCE": "CRVE", "DFFSR": "CSR",
+                "DFFSRE": "CSRE", "ALDFF": "CL", "ALDFFE": "CLE", "DLATCH": "E ERV", "DLATCHSR": "ESR", "SR": "SR"}
+    cells = []
+    for family, forms in families.items():
+        for letters in forms.split():
+            for levels in itertools.product((0, 1), repeat=len(letters)):
+                suffix = "".join(("01" if letter == "V" else "NP")[level] for letter, level in zip(letters, levels))
+                cells.append((f"$_{family}_{suffix}_", dict(zip(letters, levels))))
+    return cells
+
+
+def stored_after(cell: str, levels: dict[str, int], stored: int, inputs: dict[str, int]) -> int:
+    """What one of these cells holds after a whole clock period with steady inputs."""
+    active = {port for port in "RSLE" if port in levels and inputs[port] == levels[port]}
+    enabled = "E" in active or ("C" in levels and "E" not in levels)
+    if "R" in active and (enabled or "SDFFCE" not in cell):
+        return levels.get("V", 0)
+    if "S" in active:
+        return 1
+    if "L" in active:
+        return inputs["AD"]
+    return inputs["D"] if enabled else stored
 
 
 def settled_buses(vcd, period, vectors):
