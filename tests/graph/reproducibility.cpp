@@ -9,8 +9,20 @@ namespace {
 using lookback::agent_order;
 using global = numbers<sync_mode::global_ghost>;
 
+/// A ring with shortcuts, some of them repeated. This and `live` made the checkpoint in the fixture graph-1.
 void found_colony(global& graph) {
-  build_small_world(graph, 80, 2, 0.3, [](std::uint64_t index) { return static_cast<std::int64_t>(index); });
+  constexpr std::uint64_t count = 80;
+  build_random(graph, count, 0, [](std::uint64_t index) { return static_cast<std::int64_t>(index); });
+  graph.visit([&](node self) {
+    const auto index = static_cast<std::uint64_t>(graph.id(self));
+    lookback::random_stream random{lookback::mix(lookback::mix(graph.seed(), count), index)};
+    for (const std::uint64_t ahead : {1U, 2U}) {
+      const node_id other{(index + (random.bernoulli(0.3) ? 1 + random.below(count - 1) : ahead)) % count};
+      graph.link(self, other);
+      graph.link(other, self);
+    }
+  });
+  graph.synchronize();
 }
 
 /// Reads in order, writes, posts, links, unlinks, gives birth and kills.
@@ -25,9 +37,9 @@ void live(global& graph, agent_order order) {
         const auto others = graph.predecessors(self);
         const node other = others.empty() ? self : others[random.below(others.size())];
         if (hash % 2 == 0) graph.post(other, {hash % 10});
+        if (hash % 5 == 0) graph.unlink(self, other);
         if (hash % 3 == 0)
           graph.link(self, other, {static_cast<lookback::layer>(hash % 2), static_cast<float>(hash % 4)});
-        if (hash % 5 == 0) graph.unlink(self, other);
         if (hash % 4 == 0) graph.set_weight(self, static_cast<float>(hash % 7));
         if (hash % 7 == 0) graph.link(other, graph.spawn(hash));
         if (hash % 11 == 0) graph.remove(other);
