@@ -28,7 +28,8 @@ int main(int argc, char** argv) {
         return std::chrono::duration<double>{std::chrono::steady_clock::now() - began}.count();
       };
       const std::uint32_t steps = given_steps.value_or(of == shape::torus ? 40 : 10);
-      lookback::graph<std::uint64_t, Mode> graph{world};
+      // In the ghost modes, the write workload loses what it adds to distant nodes.
+      lookback::graph<std::uint64_t, Mode> graph{world, 1, lookback::distant_writes::drop};
       const double building = seconds_of([&] { graph_workload::build(graph, of, kind, side); });
       const double running = seconds_of([&] {
         while (graph.steps_done() < steps) graph_workload::step(graph, kind);

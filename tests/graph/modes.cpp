@@ -5,6 +5,7 @@
 namespace test::graphs {
 namespace {
 
+using lookback::distant_writes;
 using lookback::detail::is_hard;
 
 TEST_CASE("a write to a local node is seen as the mode says", "[ranks]") {
@@ -27,7 +28,7 @@ TEST_CASE("a write to a local node is seen as the mode says", "[ranks]") {
 TEST_CASE("a write to a distant node is kept or dropped as the mode says", "[ranks]") {
   in_all_modes([]<sync_mode Mode>(const communicator& world) {
     if (world.size() == 1) return;
-    numbers<Mode> graph{world};
+    numbers<Mode> graph{world, 1, distant_writes::drop};
     build_clique(graph);
     const int own = world.rank();
     const int next = (own + 1) % world.size();
@@ -38,6 +39,27 @@ TEST_CASE("a write to a distant node is kept or dropped as the mode says", "[ran
     CHECK(graph.synchronize() == (is_hard(Mode) ? 0 : static_cast<std::uint64_t>(world.size())));
     CHECK(value_of(graph, next) == (is_hard(Mode) ? 110 : 10) + next);
     CHECK(*acquire_guard(graph, of_rank(graph, next)) == (is_hard(Mode) ? 110 : 10) + next);
+  });
+}
+
+TEST_CASE("a write that would be dropped is an error, unless the model asks for dropping", "[ranks]") {
+  in_modes<sync_mode::ghost, sync_mode::global_ghost>([]<sync_mode Mode>(const communicator& world) {
+    numbers<Mode> graph{world};
+    build_clique(graph);
+    const std::int64_t before = total(graph);
+    const auto next = [&] { return of_rank(graph, world.rank() + 1); };
+    const auto add_to_next = [&](node) { ++*acquire_guard(graph, next()); };
+    if (world.size() == 1) {
+      graph.step(add_to_next);
+      CHECK(total(graph) == before + 1);
+      return;
+    }
+    CHECK_ERROR(graph.step(add_to_next), "node 0 in step 0: node 1 is distant");
+    CHECK_ERROR(graph.step([&](node self) { lookback::multi_guard(graph, {self, next()}); }), "use post(");
+    CHECK_ERROR(acquire_guard(graph, next()), "use post(");
+    CHECK_ERROR(lookback::multi_guard(graph, {next()}), "use post(");
+    graph.step([&](node self) { ++lookback::multi_guard(graph, {self}, {next()})[self]; });
+    CHECK(total(graph) == before + world.size());
   });
 }
 
@@ -71,7 +93,7 @@ TEST_CASE("links, unlinks and removals reach other ranks as the mode says", "[ra
 TEST_CASE("a partial synchronize refreshes only the nodes that it is given", "[ranks]") {
   in_modes<sync_mode::ghost, sync_mode::global_ghost>([]<sync_mode Mode>(const communicator& world) {
     if (world.size() < 3) return;
-    numbers<Mode> graph{world};
+    numbers<Mode> graph{world, 1, distant_writes::drop};
     build_clique(graph);
     const int own = world.rank();
     *acquire_guard(graph, of_rank(graph, own)) = 7;
@@ -117,6 +139,20 @@ TEST_CASE("posted updates are applied in one order in every mode and on any rank
   CHECK(expected > 0);
   in_all_modes([&]<sync_mode Mode>(const communicator& world) {
     CHECK(run.template operator()<Mode>(world) == expected);
+  });
+}
+
+TEST_CASE("post_if_present passes over a node that has been removed", "[ranks]") {
+  in_all_modes([]<sync_mode Mode>(const communicator& world) {
+    numbers<Mode> graph{world};
+    build_random(graph, 5, 1, [](std::uint64_t) { return 0; });
+    graph.step([&](node) { graph.remove(node_id{4}); });
+    graph.step([&](node) {
+      graph.post_if_present(node_id{4}, {2});
+      graph.post_if_present(node_id{0}, {1});
+    });
+    CHECK(total(graph) == 1111);
+    CHECK_ERROR(graph.step([&](node) { graph.post(node_id{4}, {2}); }), "post_if_present allows for that");
   });
 }
 
@@ -236,7 +272,7 @@ TEST_CASE("an exception on one rank ends the run on all", "[ranks]") {
       if (world.rank() == world.size() - 1) throw std::runtime_error{"bad agent"};
     };
     const auto run = [&](bool within_step) {
-      numbers<Mode> graph{world};
+      numbers<Mode> graph{world, 1, distant_writes::drop};
       build_clique(graph);
       if (!within_step) fail_while_holding(graph);
       graph.step([&](node) { fail_while_holding(graph); });

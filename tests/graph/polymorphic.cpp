@@ -70,7 +70,7 @@ TEST_CASE("polymorphic agents are updated in place", "[ranks]") {
 TEST_CASE("data_update merges every refresh, fetch, write-back and migration", "[ranks]") {
   in_modes<sync_mode::ghost, sync_mode::hard_sync>([]<sync_mode Mode>(const communicator& world) {
     if (world.size() == 1) return;
-    lookback::graph<zoo::tally, Mode> graph{world};
+    lookback::graph<zoo::tally, Mode> graph{world, 1, lookback::distant_writes::drop};
     link_to_next(graph, zoo::tally{});
     const auto merges = [&](int rank) { return read_guard(graph, of_rank(graph, rank))->merges; };
     const int fetch = Mode == sync_mode::hard_sync ? 1 : 0;

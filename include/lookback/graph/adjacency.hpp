@@ -45,9 +45,7 @@ struct node_entry {
 /// so a row that has been handed out stays as it is.
 class adjacency {
  public:
-  /// With `erase_only_old`, an erasure spares the edges that were added since the last `rearrange`.
-  adjacency(const large_vector<node_entry>& nodes, bool erase_only_old)
-      : nodes_{&nodes}, erase_only_old_{erase_only_old} {}
+  explicit adjacency(const large_vector<node_entry>& nodes) : nodes_{&nodes} {}
 
   /// Only local nodes have rows.
   void add_row(std::uint32_t slot) { rows_.resize(std::max<std::size_t>(rows_.size(), slot + 1), row{}); }
@@ -154,8 +152,7 @@ class adjacency {
       for (const sortable& pair = *at; at != sorting_.end() && at->id == pair.id && at->layer == pair.layer;
            ++at) {
         erased = erased || at->edge.erases();
-        if (!at->edge.erases() && (!erased || (erase_only_old_ && at->age != old)))
-          folded_.push_back(at->edge);
+        if (!erased) folded_.push_back(at->edge);
       }
       if (std::ssize(folded_) > first + 1)
         std::ranges::sort(folded_.begin() + first, folded_.end(), {},
@@ -165,7 +162,6 @@ class adjacency {
   }
 
   const large_vector<node_entry>* nodes_;
-  bool erase_only_old_;
   large_vector<row> rows_;
   large_vector<half_edge> flat_;
   large_vector<logged> log_;

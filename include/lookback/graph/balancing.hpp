@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <numeric>
@@ -29,12 +30,32 @@ inline int owner_by(const partition& rule, std::uint64_t id, std::uint64_t bound
       .owner(id, bound, ranks);
 }
 
+/// The owners of the nodes 0 to `count` - 1, by id. All of them must exist.
+inline std::vector<int> owners_by_id(endpoint& network, const node_table& nodes, std::uint64_t count) {
+  require_same(network, "the count given to as_partition", concat(count));
+  // If an id is missing, then so is one of these, however great `count` is.
+  const std::uint64_t listed =
+      std::min(count, all_reduce(network, std::uint64_t{nodes.settled_locals()}, std::plus<>{}) + 1);
+  std::vector<int> owners(listed);  // one more than the rank, while they are summed
+  for (std::uint32_t slot = 0; slot < nodes.settled_locals(); ++slot) {
+    if (const auto id = static_cast<std::uint64_t>(nodes[slot].id); id < listed)
+      owners[id] = network.rank() + 1;
+  }
+  owners = sum_of_all(network, owners);
+  if (const auto missing = std::ranges::find(owners, 0); missing != owners.end()) {
+    fail("as_partition(", count, ") places process i with node i, but the graph has no node ",
+         missing - owners.begin(), ": number the nodes from 0 without gaps, or use partition::from");
+  }
+  for (int& owner : owners) --owner;
+  return owners;
+}
+
 /// Cuts the nodes, taken by rank and then by id, into stretches of equal weight.
 inline std::vector<int> owners_by_weight(endpoint& network, const node_table& nodes) {
   std::vector<double> loads(static_cast<std::size_t>(network.size()));
   for (std::uint32_t slot = 0; slot < nodes.settled_locals(); ++slot)
     loads[static_cast<std::size_t>(network.rank())] += nodes[slot].weight;
-  loads = sum_of_all(network, std::move(loads));
+  loads = sum_of_all(network, loads);
   const double share = std::accumulate(loads.begin(), loads.end(), 0.0) / network.size();
   double before = std::accumulate(loads.begin(), loads.begin() + network.rank(), 0.0);
   std::vector<int> owners(nodes.settled_locals(), network.rank());

@@ -11,6 +11,7 @@
 #include "lookback/graph/balancing.hpp"
 #include "lookback/graph/edge_view.hpp"
 #include "lookback/graph/migration.hpp"
+#include "lookback/graph/node_reduction.hpp"
 #include "lookback/support/random.hpp"
 
 namespace lookback {
@@ -32,7 +33,8 @@ enum class agent_order { shuffled, ascending };
 /// (lookback/graph/guards.hpp).
 ///
 /// `Update` is what `post` takes: a value that can be called with a `T&`. Construction, destruction and the
-/// functions marked so are collective.
+/// functions marked so are collective. A simulation's handlers may look at nodes and edges, but neither reach
+/// values nor change anything.
 template <class T, sync_mode Mode, class Update = no_update>
 class graph {
   static_assert(std::default_initializable<T> && std::movable<T> &&
@@ -50,7 +52,9 @@ class graph {
   static constexpr sync_mode mode = Mode;
 
   /// The seed fixes every random stream, the order of agents and the ids of spawned nodes.
-  explicit graph(const communicator& group, std::uint64_t seed = 1) : part_{group}, seed_{seed} {
+  explicit graph(const communicator& group, std::uint64_t seed = 1,
+                 distant_writes policy = distant_writes::refuse)
+      : part_{group, policy}, seed_{seed} {
     detail::require_same(network(), "the graph's mode and seed", detail::concat(Mode, " and ", seed));
   }
 
@@ -61,6 +65,7 @@ class graph {
 
   /// Adds a local node. Other ranks can name it after the next `synchronize`.
   node add(node_id id, T value = {}) {
+    detail::handler_scope::forbid("add");
     if (static_cast<std::uint64_t>(id) >= detail::spawned_ids)
       detail::fail("the node id ", static_cast<std::uint64_t>(id), " is not below 2^63");
     return create(id, std::move(value));
@@ -68,37 +73,42 @@ class graph {
 
   /// Within a step: adds a local node whose id depends only on the seed, the step and the acting agent.
   node spawn(T value = {}) {
+    detail::handler_scope::forbid("spawn");
     if (!part_.stepping) detail::fail("spawn is called outside a step: use add(id, value) there");
     return create(node_id{mix(actor_hash(), ++actions_) | detail::spawned_ids}, std::move(value));
   }
 
   /// Removes a node and its edges. Until the next `synchronize`, handles still reach its value, and removing
   /// it again does nothing. Here and below, a node is a handle or the id of any node of the graph.
-  void remove(auto target) { part_.shape.remove(id(target)); }
+  void remove(auto target) {
+    detail::handler_scope::forbid("remove");
+    part_.shape.remove(id(target));
+  }
 
-  /// Adds an edge, even if there is one like it already.
+  /// Adds an edge, even if there is one like it already. One node's changes apply in the order of its calls.
   void link(auto from, auto to, const edge_options& kind = {}) {
-    part_.shape.change_edge(id(from), id(to), kind, false, timing::as_mode);
+    detail::handler_scope::forbid("link");
+    part_.shape.link({id(from), id(to), kind}, author(), timing::as_mode);
   }
 
   /// As `link`, but never waits for another rank: the edge is there after the next `synchronize`.
   void queue_link(auto from, auto to, const edge_options& kind = {}) {
-    part_.shape.change_edge(id(from), id(to), kind, false, timing::by_synchronize);
+    detail::handler_scope::forbid("queue_link");
+    part_.shape.link({id(from), id(to), kind}, author(), timing::by_synchronize);
   }
 
   /// Removes all edges from one node to another in a layer.
   void unlink(auto from, auto to, layer within = {}) {
-    part_.shape.change_edge(id(from), id(to), {within}, true, timing::as_mode);
+    detail::handler_scope::forbid("unlink");
+    part_.shape.unlink({id(from), id(to), {within}}, author());
   }
 
   /// Has the node's owner apply an update at the next `synchronize`, in an order that does not depend on
   /// ranks.
-  void post(auto target, Update update) {
-    static_assert(!std::same_as<Update, no_update> || sizeof target == 0,
-                  "lookback: to post, name the update type: graph<T, Mode, Update>");
-    const bool acting = part_.stepping;
-    part_.posts.post(id(target), acting ? actor_hash() : 0, acting ? ++actions_ : 0, std::move(update));
-  }
+  void post(auto target, Update update) { queue_update(id(target), std::move(update), false); }
+
+  /// As `post`, but does nothing if there is no such node, as when it was removed in an earlier step.
+  void post_if_present(auto target, Update update) { queue_update(id(target), std::move(update), true); }
 
   /// A node that this rank holds, if it does.
   std::optional<node> find(node_id wanted) const {
@@ -125,6 +135,7 @@ class graph {
   float weight(node of) const { return part_.nodes[slot_of(of)].weight; }
 
   void set_weight(node local, float weight) {
+    detail::handler_scope::forbid("set_weight");
     if (!(weight >= 0) || std::isinf(weight))
       detail::fail("the weight ", weight, " of node ", id(local), " is negative or not finite");
     part_.new_weights.emplace_back(local_slot_of(local), weight);
@@ -139,7 +150,12 @@ class graph {
   /// Calls `use(node)` for the nodes that were local at the last `synchronize` and still are, by id.
   void visit(std::invocable<node> auto&& use) {
     part_.require_intact();
-    for_each_local({}, use);
+    if (actor_ != no_actor) return for_each_local({}, use);  // the outer node goes on acting
+    const turns taking{actor_};
+    for_each_local({}, [&](node each) {
+      actor_ = each.slot;
+      use(each);
+    });
   }
 
   /// Collective: calls `act(node)` or `act(node, random_stream&)` for every node on its owner, and then
@@ -169,12 +185,13 @@ class graph {
                                            detail::current_message()));
     }
     part_.stepping = false;
+    actor_ = no_actor;
     ++steps_;
     return part_.synchronize("step");
   }
 
-  /// Collective: completes all changes and refreshes the distant copies. Returns how many writes to distant
-  /// copies that dropped, over all ranks.
+  /// Collective: completes all changes and refreshes the distant copies. Returns how many `distant_writes`
+  /// that dropped, over all ranks.
   std::uint64_t synchronize() { return part_.synchronize("synchronize"); }
 
   /// Collective: as `synchronize`, but of this rank's distant copies refreshes only these.
@@ -184,29 +201,31 @@ class graph {
     return part_.synchronize("synchronize(nodes)", ids);
   }
 
-  /// Collective: combines `value_of(value)` or `value_of(id, value)` over all nodes. For one result on any
-  /// rank count, `combine` must be associative and commutative, as sums of integers are.
+  /// Collective: combines `value_of(value)` or `value_of(id, value)` over all nodes. If `combine` is
+  /// associative and commutative but for rounding, the result has the same bits on any rank count and
+  /// partition.
   template <class Result, class Value, class Combine = std::plus<>>
   Result reduce(Result initial, Value&& value_of, Combine combine = {}) {
     part_.meet({"reduce", detail::variant_of(initial, value_of, combine)});
-    std::optional<Result> own;
-    const auto add = [&]<class Term>(Term&& term) {
+    const auto as_result = []<class Term>(Term&& term) {
       detail::require_room_for<Term, Result>();
-      Result more(std::forward<Term>(term));
-      own = own ? Result(combine(std::move(*own), std::move(more))) : std::move(more);
+      return Result(std::forward<Term>(term));
     };
-    consult_model("reduce", [&] {
-      for (std::uint32_t slot = 0; slot < part_.nodes.size(); ++slot) {
-        if (!part_.nodes.is_local(slot) || part_.nodes[slot].removed) continue;
-        if constexpr (std::invocable<Value, node_id, const T&>) {
-          add(value_of(part_.nodes[slot].id, std::as_const(part_.values[slot])));
-        } else {
-          add(std::invoke(value_of, std::as_const(part_.values[slot])));
-        }
+    const auto term_of = [&](std::uint32_t slot) {
+      if constexpr (std::invocable<Value, node_id, const T&>) {
+        return as_result(value_of(part_.nodes[slot].id, std::as_const(part_.values[slot])));
+      } else {
+        return as_result(std::invoke(value_of, std::as_const(part_.values[slot])));
       }
-    });
-    std::optional<Result> all = detail::all_reduce_or_raise(network(), own ? &*own : nullptr, combine);
-    return all ? combine(std::move(initial), std::move(*all)) : initial;
+    };
+    const auto join = [&](Result&& low, Result&& high) {
+      return Result(combine(std::move(low), std::move(high)));
+    };
+    if constexpr (detail::is_exact<Result>) {
+      return detail::reduce_by_rank(part_, std::move(initial), term_of, join);
+    } else {
+      return detail::reduce_by_id(part_, std::move(initial), term_of, join);
+    }
   }
 
   /// Collective: combines one value from each rank, such as its count of births in a step.
@@ -229,8 +248,8 @@ class graph {
   void distribute(std::invocable<node> auto&& rank_of) {
     part_.synchronize("distribute");
     std::vector<std::pair<node_id, int>> wishes;
-    consult_model("distribute",
-                  [&] { visit([&](node each) { wishes.emplace_back(id(each), rank_of(each)); }); });
+    part_.consult_model("distribute",
+                        [&] { visit([&](node each) { wishes.emplace_back(id(each), rank_of(each)); }); });
     // `rank_of` may have changed anything; a node that it has added stays here.
     part_.synchronize("distribute");
     std::vector<int> owners;
@@ -250,15 +269,11 @@ class graph {
                                  : detail::owners_by_weight(network(), part_.nodes));
   }
 
-  /// Collective: synchronizes, and says where the nodes with ids below `count` are now, as a partition for as
-  /// many processes.
+  /// Collective: synchronizes, and says where the nodes 0 to `count` - 1 are now, as a partition for as many
+  /// processes. It is an error if one of them is missing.
   partition as_partition(std::size_t count) {
     part_.synchronize("as_partition");
-    std::vector<int> owners(count);
-    visit([&](node each) {
-      if (const auto index = static_cast<std::size_t>(id(each)); index < count) owners[index] = rank();
-    });
-    return partition::table(detail::sum_of_all(network(), owners));
+    return partition::table(detail::owners_by_id(network(), part_.nodes, count));
   }
 
  private:
@@ -266,15 +281,28 @@ class graph {
   using slot_list = std::vector<std::uint32_t>;
   using timing = detail::structure::timing;
 
+  static constexpr auto no_actor = static_cast<std::uint32_t>(detail::author::rank);
+
+  /// While it lasts, nodes act in turn. Afterwards none does.
+  struct turns {
+    std::uint32_t& actor;
+
+    ~turns() { actor = no_actor; }
+  };
+
   detail::endpoint& network() { return part_.mail.network; }
 
-  /// Collective: runs a model's code, which may throw or take guards, and serves others until all are done.
-  void consult_model(const char* call, auto&& work) {
-    part_.mail.note_fault(detail::attempt([&] {
-      const detail::company::interlude consulting{part_.mail.others, call};
-      work();
-    }));
-    part_.meet(call);
+  /// Under global ghost, what a node changes must not depend on which others share its rank.
+  detail::author author() const {
+    return Mode == sync_mode::global_ghost ? detail::author{actor_} : detail::author::rank;
+  }
+
+  void queue_update(node_id to, Update&& update, bool if_present) {
+    static_assert(!std::same_as<Update, no_update>,
+                  "lookback: to post, name the update type: graph<T, Mode, Update>");
+    detail::handler_scope::forbid("post");
+    const bool acting = part_.stepping;
+    part_.posts.post({to, acting ? actor_hash() : 0, acting ? ++actions_ : 0, if_present}, std::move(update));
   }
 
   [[gnu::always_inline]] std::uint32_t slot_of(node handle) const {
@@ -342,7 +370,7 @@ class graph {
   detail::graph_part<T, Mode, Update> part_;
   std::uint64_t seed_;
   std::uint64_t steps_ = 0;
-  std::uint32_t actor_ = 0;  // the slot of the agent that is acting
+  std::uint32_t actor_ = no_actor;  // the slot of the node that is acting or being visited
   std::uint32_t actions_ = 0;
 };
 

@@ -8,6 +8,7 @@
 #include "lookback/graph/lock_service.hpp"
 #include "lookback/graph/post_office.hpp"
 #include "lookback/graph/replication.hpp"
+#include "lookback/support/handler_scope.hpp"
 
 namespace lookback::detail {
 
@@ -21,8 +22,9 @@ class graph_part {
   /// What `meet` reports of any rank.
   static constexpr unsigned restructured = 1, posted = 2, weighed = 4, faulted = 8, lossy = 16;
 
-  explicit graph_part(const communicator& group)
-      : mail{group, [this](const message& head, byte_view payload) { serve(head, payload); }} {
+  graph_part(const communicator& group, distant_writes policy)
+      : mail{group, [this](const message& head, byte_view payload) { serve(head, payload); }},
+        values{nodes, policy} {
     locks.write_value = [this](std::uint32_t slot, bytes& into) {
       if (!lend([&] { writer{into}.write(values[slot]); })) into.clear();
     };
@@ -38,8 +40,8 @@ class graph_part {
 
   bool stepping = false;
   messenger mail;
-  node_table nodes{mail.network.rank(), Mode};
-  node_values<T, Mode> values{nodes};
+  node_table nodes{mail.network.rank()};
+  node_values<T, Mode> values;
   structure shape{mail, nodes, Mode};
   lock_service locks{mail, nodes, stepping};
   replication<T, Mode> copies{mail.network, nodes, values};
@@ -55,6 +57,15 @@ class graph_part {
     const unsigned all = assemble(call);
     if ((all & faulted) != 0) raise_faults();
     return all;
+  }
+
+  /// Collective: runs a model's code, which may throw or take guards, and serves others until all are done.
+  void consult_model(const char* call, auto&& work) {
+    mail.note_fault(attempt([&] {
+      const company::interlude consulting{mail.others, call};
+      work();
+    }));
+    meet(call);
   }
 
   /// Runs a collective step that moves values between ranks. Should it fail halfway, some are lost.
@@ -125,6 +136,7 @@ class graph_part {
   };
 
   unsigned assemble(collective_call call) {
+    handler_scope::forbid(call.name);
     if (guards > 0 && !stepping) fail(call.name, " is called while a guard is held: end the guard first");
     require_intact();
     const unsigned all = mail.meet(call, [&] {

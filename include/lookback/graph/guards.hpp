@@ -16,6 +16,7 @@ class hold_on_node {
  public:
   [[gnu::always_inline]] hold_on_node(Graph& owner, node target, bool exclusive, bool moves_data)
       : graph_{&owner}, slot_{graph_access::slot(owner, target)}, exclusive_{exclusive} {
+    handler_scope::forbid("a guard");
     if constexpr (is_hard(Graph::mode)) part().locks.lock(slot_, exclusive, moves_data);
     ++part().guards;
   }
@@ -55,7 +56,8 @@ class read_guard {
   detail::hold_on_node<Graph> hold_;
 };
 
-/// Changes a node's value. In the hard modes it locks the node, fetches the value and writes it back.
+/// Changes a node's value. In the hard modes it locks the node, fetches the value and writes it back. In the
+/// ghost modes the node must be local, unless the graph drops `distant_writes`.
 template <class Graph>
 class acquire_guard {
  public:

@@ -37,6 +37,7 @@ struct message {
   topic about;
   bool erases : 1 = false;
   bool known : 1 = false;
+  bool if_present : 1 = false;  ///< it is no error if the subject is unknown
   bool exclusive : 1 = false;
   bool moves_data : 1 = false;
   bool already_held : 1 = false;

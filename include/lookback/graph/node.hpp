@@ -38,6 +38,12 @@ struct edge {
 /// What ranks see of each other's nodes. docs/graph.md compares the modes.
 enum class sync_mode { ghost, global_ghost, hard_sync, hard_sync_ghost_link };
 
+/// What it means in the ghost modes to acquire a distant node, since its owner will never see the write.
+enum class distant_writes {
+  refuse,  ///< it is an error
+  drop,    ///< the write goes to a copy, and `synchronize` drops and counts it
+};
+
 namespace detail {
 
 constexpr bool is_hard(sync_mode mode) {

@@ -17,10 +17,7 @@ class node_table {
  public:
   static constexpr std::uint32_t absent = index_map::absent;
 
-  node_table(int rank, sync_mode mode)
-      : out{entries_, mode == sync_mode::global_ghost},
-        in{entries_, mode == sync_mode::global_ghost},
-        rank_{rank} {}
+  explicit node_table(int rank) : out{entries_}, in{entries_}, rank_{rank} {}
   node_table(const node_table&) = delete;
   node_table& operator=(const node_table&) = delete;
 
@@ -29,6 +26,7 @@ class node_table {
   node_entry& operator[](std::uint32_t slot) { return entries_[slot]; }
   const node_entry& operator[](std::uint32_t slot) const { return entries_[slot]; }
   bool is_local(std::uint32_t slot) const { return slot != absent && entries_[slot].owner == rank_; }
+  bool is_live_local(std::uint32_t slot) const { return is_local(slot) && !entries_[slot].removed; }
 
   std::uint32_t find(node_id wanted) const {
     const auto id = static_cast<std::uint64_t>(wanted);
@@ -46,18 +44,24 @@ class node_table {
     return slot;
   }
 
-  /// Drops removed nodes, and distant ones that no edge leads to. Returns the old slot of each new one.
-  std::vector<std::uint32_t> rearrange() {
-    std::vector<std::uint32_t> kept;
+  /// The slots of the local nodes that have not been removed.
+  std::vector<std::uint32_t> live_locals_by_id() const {
+    std::vector<std::uint32_t> slots;
     for (std::uint32_t slot = 0; slot < size(); ++slot) {
-      if (is_local(slot) && !entries_[slot].removed) kept.push_back(slot);
+      if (is_live_local(slot)) slots.push_back(slot);
     }
     const auto by_id = [&](std::uint32_t left, std::uint32_t right) {
       return entries_[left].id < entries_[right].id;
     };
-    const auto unsorted = std::is_sorted_until(kept.begin(), kept.end(), by_id);
-    std::sort(unsorted, kept.end(), by_id);
-    std::inplace_merge(kept.begin(), unsorted, kept.end(), by_id);
+    const auto unsorted = std::is_sorted_until(slots.begin(), slots.end(), by_id);
+    std::sort(unsorted, slots.end(), by_id);
+    std::inplace_merge(slots.begin(), unsorted, slots.end(), by_id);
+    return slots;
+  }
+
+  /// Drops removed nodes, and distant ones that no edge leads to. Returns the old slot of each new one.
+  std::vector<std::uint32_t> rearrange() {
+    std::vector<std::uint32_t> kept = live_locals_by_id();
     locals_ = static_cast<std::uint32_t>(kept.size());
 
     // Distant nodes are numbered as the edges reach them, which is also the order in which a step reads them.

@@ -16,7 +16,7 @@ namespace lookback::detail {
 template <class T, sync_mode Mode>
 class node_values {
  public:
-  explicit node_values(node_table& nodes) : nodes_{&nodes} {}
+  node_values(node_table& nodes, distant_writes policy) : nodes_{&nodes}, policy_{policy} {}
 
   /// The value that readers see.
   [[gnu::always_inline]] T& operator[](std::uint32_t slot) { return values_[slot]; }
@@ -109,11 +109,18 @@ class node_values {
 
   [[gnu::noinline]] void note_unusual_write(std::uint32_t slot) {
     if (nodes_->is_local(slot)) return;
+    if (policy_ == distant_writes::refuse) {
+      fail("node ", (*nodes_)[slot].id,
+           " is distant, so in a ghost mode a write to it would be lost: use post(node, update) to change "
+           "it, a "
+           "read_guard to read it, or a hard mode; or construct the graph with distant_writes::drop");
+    }
     distant_write& noted = distant_writes_[(*nodes_)[slot].id];
     if (noted.count++ == 0 && Mode == sync_mode::ghost) noted.original = clone(values_[slot]);
   }
 
   node_table* nodes_;
+  distant_writes policy_;
   stable_array<T> values_;
   stable_array<T> drafts_;  // the next values, under global ghost
   std::vector<state> states_;

@@ -11,6 +11,14 @@
 
 namespace lookback::detail {
 
+/// How an update is posted.
+struct posting {
+  node_id to;
+  std::uint64_t sender;  ///< a hash of the posting agent and the step
+  std::uint32_t sequence;
+  bool if_present;
+};
+
 /// Holds posted updates until `synchronize`, and hands them to their owners in an order that does not depend
 /// on ranks: by a hash of the posting agent and the step, then as that agent posted them, and then by their
 /// bytes.
@@ -27,17 +35,19 @@ class post_office {
 
   bool empty() const { return waiting_.empty(); }
 
-  void post(node_id to, std::uint64_t sender_hash, std::uint32_t sequence, Update update) {
-    waiting_.push_back({to, sequence, node_id{sender_hash}, std::move(update)});
-  }
+  void post(const posting& how, Update update) { waiting_.push_back({how, std::move(update)}); }
 
   /// Collective: calls `apply(slot, update)` for every update to a local node, even if some throw.
   void deliver(auto&& apply) {
     bytes payload;
-    mail_->run_all(waiting_, [&](const posted<node_id>& next) {
+    mail_->run_all(waiting_, [&](const outgoing& next) {
       payload.clear();
       mail_->note_fault(attempt([&] { writer{payload}.write(next.update); }));
-      shape_->route({.about = topic::post, .subject = next.to, .other = next.sender, .ticket = next.sequence},
+      shape_->route({.about = topic::post,
+                     .if_present = next.how.if_present,
+                     .subject = next.how.to,
+                     .other = node_id{next.how.sender},
+                     .ticket = next.how.sequence},
                     payload);
     });
     mail_->note_fault(attempt([&] {
@@ -57,9 +67,13 @@ class post_office {
     return image.empty() ? to_bytes(update) : image;
   }
 
-  template <class Address>
-  struct posted {
-    Address to;
+  struct outgoing {
+    posting how;
+    Update update;
+  };
+
+  struct incoming {
+    std::uint32_t to;  // a slot
     std::uint32_t sequence;
     node_id sender;
     Update update;
@@ -67,8 +81,8 @@ class post_office {
 
   messenger* mail_;
   structure* shape_;
-  std::vector<posted<node_id>> waiting_;
-  std::vector<posted<std::uint32_t>> arrived_;
+  std::vector<outgoing> waiting_;
+  std::vector<incoming> arrived_;
 };
 
 }  // namespace lookback::detail

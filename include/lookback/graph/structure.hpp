@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "lookback/graph/link_queue.hpp"
 #include "lookback/graph/messenger.hpp"
 #include "lookback/graph/node_table.hpp"
 #include "lookback/support/hash.hpp"
@@ -32,19 +33,22 @@ class structure {
 
   enum class timing { as_mode, by_synchronize };
 
-  void change_edge(node_id from, node_id to, const edge_options& kind, bool erase, timing when) {
-    if (!(kind.weight >= 0))
-      fail("the weight ", kind.weight, " of an edge from node ", from, " is negative or not a number");
-    const std::uint32_t source = nodes_->find(from);
-    const std::uint32_t target = nodes_->find(to);
-    if (nodes_->is_local(source) && nodes_->is_local(target)) {
-      record(nodes_->out, source, target, kind, erase);
-      record(nodes_->in, target, source, kind, erase);
-    } else if (mode_ == sync_mode::hard_sync && when == timing::as_mode) {
-      send_and_wait(link_message({from, to, kind}, erase));
-    } else {
-      (erase ? unlinks_ : links_).push_back({from, to, kind});
+  void link(const edge_change& edge, author by, timing when) {
+    if (!(edge.kind.weight >= 0)) {
+      fail("the weight ", edge.kind.weight, " of an edge from node ", edge.from,
+           " is negative or not a number");
     }
+    if (!must_queue(edge, by) && change_locally(edge, false)) return;
+    if (mode_ == sync_mode::hard_sync && when == timing::as_mode)
+      return send_and_wait(link_message(edge, false));
+    links_.push(edge, by);
+  }
+
+  void unlink(const edge_change& edge, author by) {
+    if (!links_.empty()) links_.cancel(edge, by);
+    if (mode_ != sync_mode::global_ghost && change_locally(edge, true)) return;
+    if (mode_ == sync_mode::hard_sync) return send_and_wait(link_message(edge, true));
+    unlinks_.push_back(edge);
   }
 
   void remove(node_id id) {
@@ -67,8 +71,16 @@ class structure {
 
   /// Collective: carries out the waiting unlinks, then the links, then the removals.
   void apply_changes() {
-    mail_->run_all(unlinks_, [&](const waiting_link& each) { route(link_message(each, true)); });
-    mail_->run_all(links_, [&](const waiting_link& each) { route(link_message(each, false)); });
+    mail_->run_all(unlinks_, [&](const edge_change& each) {
+      // Where local changes show at once, this one waited for an end that was added later. It must spare the
+      // edges that the new node has gained since.
+      if (mode_ != sync_mode::global_ghost && is_local(each.from) && is_local(each.to)) return;
+      carry_out(each, true);
+    });
+    auto links = links_.take();
+    mail_->run_all(links, [&](const link_queue::entry& each) {
+      if (!each.cancelled) carry_out(each.edge, false);
+    });
     mail_->run_all(removals_, [&](node_id id) { route({.about = topic::remove, .subject = id}); });
   }
 
@@ -85,7 +97,10 @@ class structure {
     if (home_of(head.subject) != rank()) return mail_->send(home_of(head.subject), head, payload);
     const std::uint32_t owner = directory_.find(static_cast<std::uint64_t>(head.subject));
     if (owner != index_map::absent) return mail_->send(static_cast<int>(owner), head, payload);
-    if (head.origin == any_rank) mail_->note_fault(unknown(head.subject));
+    if (head.origin == any_rank && !head.if_present) {
+      const char* remedy = head.about == topic::post ? "; post_if_present allows for that" : "";
+      mail_->note_fault(unknown(head.subject) + remedy);
+    }
     answer(head, false);
   }
 
@@ -106,12 +121,8 @@ class structure {
   }
 
  private:
-  struct waiting_link {
-    node_id from, to;
-    edge_options kind;
-  };
-
   int rank() const { return mail_->network.rank(); }
+  bool is_local(node_id id) const { return nodes_->is_local(nodes_->find(id)); }
   int home_of(node_id id) const {
     return static_cast<int>((mix(~static_cast<std::uint64_t>(id)) >> 32) *
                                 static_cast<std::uint64_t>(mail_->network.size()) >>
@@ -119,7 +130,7 @@ class structure {
   }
 
   /// Names the target's owner if it is known here: a node just added may not be in the directory yet.
-  message link_message(const waiting_link& of, bool erase) const {
+  message link_message(const edge_change& of, bool erase) const {
     const std::uint32_t target = nodes_->find(of.to);
     return {.about = topic::link,
             .erases = erase,
@@ -128,6 +139,28 @@ class structure {
             .subject = of.from,
             .other = of.to,
             .rank = target == node_table::absent ? any_rank : (*nodes_)[target].owner};
+  }
+
+  /// Under global ghost even a local link waits, so that it outlasts the unlinks of other authors. A graph
+  /// that is being built is spared that memory: no other rank can name a new node, and any later unlink on
+  /// this one is meant to undo the rank's own link.
+  bool must_queue(const edge_change& edge, author by) const {
+    return mode_ == sync_mode::global_ghost &&
+           (by != author::rank || !unlinks_.empty() || nodes_->find(edge.from) < nodes_->settled_locals());
+  }
+
+  /// Makes a change if both its ends are local, and says whether they are.
+  bool change_locally(const edge_change& edge, bool erase) {
+    const std::uint32_t source = nodes_->find(edge.from);
+    const std::uint32_t target = nodes_->find(edge.to);
+    if (!nodes_->is_local(source) || !nodes_->is_local(target)) return false;
+    record(nodes_->out, source, target, edge.kind, erase);
+    record(nodes_->in, target, source, edge.kind, erase);
+    return true;
+  }
+
+  void carry_out(const edge_change& edge, bool erase) {
+    if (!change_locally(edge, erase)) route(link_message(edge, erase));
   }
 
   void record(adjacency& edges, std::uint32_t slot, std::uint32_t other, const edge_options& kind,
@@ -224,8 +257,8 @@ class structure {
   node_table* nodes_;
   sync_mode mode_;
   index_map directory_;
-  large_vector<waiting_link> unlinks_;
-  large_vector<waiting_link> links_;
+  large_vector<edge_change> unlinks_;
+  link_queue links_;
   large_vector<node_id> removals_;
   large_vector<node_id> buried_;
   std::optional<message> outcome_;

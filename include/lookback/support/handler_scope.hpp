@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "lookback/support/error.hpp"
+
 namespace lookback::detail {
 
 /// While one of these lives, this thread runs a simulation's handlers. A graph then refuses to be read or
@@ -15,9 +17,19 @@ class [[nodiscard]] handler_scope {
   handler_scope& operator=(const handler_scope&) = delete;
   ~handler_scope() { open = outer_; }
 
-  static bool active() { return open; }
+  /// Throws if a handler has made this call on a graph.
+  [[gnu::always_inline]] static void forbid(const char* call) {
+    if (open) refuse(call);
+  }
 
  private:
+  [[noreturn, gnu::cold, gnu::noinline]] static void refuse(const char* call) {
+    fail(call,
+         " cannot be used on a graph within a simulation's handler, which may run out of order and more than "
+         "once: keep what the handler needs in its process or send it in an event, and use the graph between "
+         "runs");
+  }
+
   static inline thread_local bool open = false;
 
   bool outer_;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lookback/partition/placement.hpp"
+#include "lookback/support/stored_value.hpp"
 #include "lookback/transport/collectives.hpp"
 
 namespace lookback::detail {
@@ -13,7 +14,7 @@ template <class T>
 struct complete_subtree {
   std::uint64_t position = 0;  // among the subtrees of its height
   std::uint64_t height = 0;
-  T value{};
+  T value = blank<T>();
 };
 
 template <class Archive, class T>
