@@ -125,7 +125,9 @@ class oracle {
   }
 
   word link_order(Time time, process_id sender, word count) const {
-    return (lookback::mix(hash_of(lookback::mix(lookback::mix(seed_), ~word{1}), time, sender)) >> 1) + count;
+    const word salt = lookback::mix(lookback::mix(seed_), ~word{1});
+    const __uint128_t product = __uint128_t{hash_of(salt, time, sender)} * (hash_of(salt, time, sender) ^ salt);
+    return (static_cast<word>(product >> 64) ^ static_cast<word>(product)) / 2 + count;
   }
 
   process& at(process_id id) { return processes_.at(static_cast<std::size_t>(id)); }

@@ -21,7 +21,10 @@ namespace lookback::detail {
 template <time_type Time>
 [[gnu::always_inline]] inline std::uint64_t link_order(std::uint64_t salt, Time time, process_id sender,
                                                        std::uint64_t count) {
-  return (identity(salt, time, sender) >> 1) + count;
+  // Every send pays for this, so it takes one multiplication where `mix` takes two (after Wang Yi's wyrand).
+  const std::uint64_t word = essence(salt, time, sender);
+  const __uint128_t product = __uint128_t{word} * (word ^ salt);
+  return (static_cast<std::uint64_t>(product >> 64 ^ product) >> 1) + count;
 }
 
 /// The depth at which a process with windows gets a wake-up whose `as_of` is its own time. Any event of that
