@@ -1,6 +1,9 @@
 cmake_minimum_required(VERSION 3.21)
 project(consumer LANGUAGES CXX)
 
+include(GNUInstallDirs)
+install(FILES main.cpp DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME LICENSE)
+
 if(LOOKBACK_URL)
   include(FetchContent)
   FetchContent_Declare(lookback GIT_REPOSITORY ${LOOKBACK_URL} GIT_TAG main)

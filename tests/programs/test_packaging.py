@@ -2,6 +2,7 @@
 import os
 import re
 import shutil
+from typing import Set
 
 from support import BUILD, SOURCE, Case, command
 
@@ -19,6 +20,13 @@ class Packaging(Case):
         absent = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("CLI11", "nlohmann_json", "Catch2", "benchmark")]
         self.build("tests/packaging", *settings, *absent)
         self.assertEqual(self.succeed(command(2, self.folder / "build/consumer")), "4 events, 9 nodes\n")
+
+    def install_consumer(self) -> Set[str]:
+        """Returns the installed files, among which the consumer's own licence must be intact."""
+        prefix = self.folder / "prefix"
+        self.succeed([CMAKE, "--install", "build", "--prefix", prefix])
+        self.assertEqual((prefix / "share/doc/consumer/LICENSE").read_text(), (self.folder / "project/main.cpp").read_text())
+        return {str(path.relative_to(prefix)) for path in prefix.rglob("*") if path.is_file()}
 
     def test_installed(self):
         self.succeed([CMAKE, "--install", BUILD, "--prefix", "prefix"])
@@ -40,3 +48,7 @@ class Packaging(Case):
 
     def test_as_a_subdirectory(self):
         self.consume(f"-DLOOKBACK_FOLDER={SOURCE}")
+        self.assertEqual(self.install_consumer(), {"share/doc/consumer/LICENSE"})
+
+        self.succeed([CMAKE, "-DLOOKBACK_INSTALL=ON", "build"])
+        self.assertLess({"share/doc/lookback/LICENSE", "include/lookback/lookback.hpp"}, self.install_consumer())
