@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "lookback/partition/topology.hpp"
+#include "lookback/support/child_process.hpp"
 #include "lookback/support/error.hpp"
 
 namespace lookback {
@@ -107,30 +108,39 @@ class metis_input {
   }
 };
 
+/// METIS reports its errors to itself by SIGABRT and SIGTERM, and installs handlers for them. These would
+/// take a real SIGTERM for an error, and crash if it came to another thread.
+inline std::vector<int> call_metis(metis_input& input, idx_t parts) {
+  auto items = static_cast<idx_t>(input.item_weights.size());
+  // The k-way method is the faster one, but leaves parts of a small graph empty.
+  const auto method = items < 100 * parts ? METIS_PartGraphRecursive : METIS_PartGraphKway;
+  const shared_pages<idx_t> found{input.item_weights.size()};
+  const shared_pages<int> outcome{1};
+  int& status = outcome.values().front();
+  run_with_own_signal_handlers("METIS", [&] {
+    idx_t constraints = 1;
+    idx_t cut = 0;
+    status = method(&items, &constraints, input.starts.data(), input.neighbours.data(),
+                    input.item_weights.data(), nullptr, input.link_weights.data(), &parts, nullptr, nullptr,
+                    nullptr, &cut, found.values().data());
+  });
+  if (status != METIS_OK)
+    fail("METIS failed with status ", status, status == METIS_ERROR_MEMORY ? ": out of memory" : "");
+  return {found.values().begin(), found.values().end()};
+}
+
 }  // namespace detail
 
 /// Splits a topology into parts of equal weight with a light cut, using METIS (Karypis and Kumar, 1998), and
-/// returns each item's part. One topology always gives one answer. Link `lookback::metis`.
+/// returns each item's part. One topology always gives one answer. METIS reseeds `rand()` and draws from it.
+/// Link `lookback::metis`.
 inline std::vector<int> metis_parts(const topology& shape, int parts) {
   if (parts < 1) detail::fail("a partition needs at least one part, not ", parts);
   detail::metis_input input{shape, parts};
-  std::vector<idx_t> found(shape.weights.size());
-  auto items = static_cast<idx_t>(found.size());
-  if (parts > 1 && items <= parts) std::iota(found.begin(), found.end(), 0);
-  if (parts > 1 && items > parts) {
-    idx_t constraints = 1;
-    idx_t wanted = parts;
-    idx_t cut = 0;
-    // The k-way method is the faster one, but leaves parts of a small graph empty.
-    const auto method = items < 100 * parts ? METIS_PartGraphRecursive : METIS_PartGraphKway;
-    const int status =
-        method(&items, &constraints, input.starts.data(), input.neighbours.data(), input.item_weights.data(),
-               nullptr, input.link_weights.data(), &wanted, nullptr, nullptr, nullptr, &cut, found.data());
-    if (status != METIS_OK)
-      detail::fail("METIS failed with status ", status,
-                   status == METIS_ERROR_MEMORY ? ": out of memory" : "");
-  }
-  return {found.begin(), found.end()};
+  if (parts > 1 && std::ssize(shape.weights) > parts) return detail::call_metis(input, parts);
+  std::vector<int> found(shape.weights.size());
+  if (parts > 1) std::iota(found.begin(), found.end(), 0);
+  return found;
 }
 
 }  // namespace lookback
