@@ -26,10 +26,19 @@ struct collective_call {
   std::uint64_t variant;
 };
 
+/// A hash of a type that is the same in every process. `hash_code` is not: under libc++ it is an address.
+[[gnu::noinline]] inline std::uint64_t hash_of_name(const std::type_info& type) {
+  std::uint64_t hash = 0;
+  for (const char letter : std::string_view{type.name()})
+    hash = mix(hash, static_cast<unsigned char>(letter));
+  return hash;
+}
+
 /// The variant of a reduction: the types of its arguments, and which data member any of them points to.
 template <class... Arguments>
 std::uint64_t variant_of(const Arguments&... arguments) {
-  std::uint64_t hash = typeid(void(const Arguments*...)).hash_code();
+  static const std::uint64_t of_types = hash_of_name(typeid(void(const Arguments*...)));
+  std::uint64_t hash = of_types;
   const auto add = [&]<class Argument>(const Argument& argument) {
     if constexpr (std::is_member_object_pointer_v<Argument>)
       hash = mix(hash, from_bytes<std::uint64_t>(&argument));

@@ -17,6 +17,12 @@ extern "C" {
 [[gnu::weak]] void __sanitizer_finish_switch_fiber(void*, const void**, std::size_t*);
 [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void*, std::size_t);
 }
+
+// Part of the Itanium C++ ABI, which libc++abi defines but does not declare.
+namespace __cxxabiv1 {
+struct __cxa_eh_globals;
+extern "C" __cxa_eh_globals* __cxa_get_globals() noexcept;
+}  // namespace __cxxabiv1
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 namespace lookback::detail {
