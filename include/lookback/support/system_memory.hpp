@@ -9,6 +9,7 @@
 #include <string>
 
 #include "lookback/support/error.hpp"
+#include "lookback/support/job_environment.hpp"
 
 namespace lookback::detail {
 
@@ -28,6 +29,13 @@ inline std::uint64_t usable_memory() {
     }
   }
   return least;
+}
+
+/// The bytes for each of the job's `ranks` on this machine. Slurm may enforce its grant without a control
+/// group, by watching the job and killing it.
+inline std::uint64_t memory_per_rank(std::uint32_t ranks) {
+  const auto usable = static_cast<double>(usable_memory());
+  return static_cast<std::uint64_t>(std::min(usable, slurm_memory(ranks).value_or(usable))) / ranks;
 }
 
 /// The greatest resident size that this process has had.

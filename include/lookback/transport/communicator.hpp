@@ -9,19 +9,15 @@
 
 namespace lookback {
 
-/// The ranks that a simulation or a graph runs on: an MPI communicator, or a simulated network.
+/// The ranks that a simulation or a graph runs on: an MPI intracommunicator, or a simulated network.
 ///
 /// Each simulation and graph works on a duplicate, so its messages never meet the host's.
 class communicator {
  public:
   // NOLINTNEXTLINE(google-explicit-constructor): an MPI communicator is one
-  communicator(const boost::mpi::communicator& group) {
-    if (!boost::mpi::environment::initialized() || boost::mpi::environment::finalized()) {
-      detail::fail("MPI is not running: create a boost::mpi::environment or call MPI_Init first");
-    }
-    if (!group) detail::fail("the communicator is MPI_COMM_NULL: pass one that this rank belongs to");
-    transport_ = std::make_shared<detail::mpi_transport>(group, message_limit);
-  }
+  communicator(const boost::mpi::communicator& group)
+      : transport_{
+            std::make_shared<detail::mpi_transport>(detail::mpi_group::of_host(group), message_limit)} {}
 
   // NOLINTNEXTLINE(google-explicit-constructor)
   communicator(MPI_Comm group) : communicator{boost::mpi::communicator{group, boost::mpi::comm_attach}} {}

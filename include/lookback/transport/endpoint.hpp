@@ -32,11 +32,15 @@ class endpoint {
 
   int rank() const { return rank_; }
   int size() const { return size_; }
-  /// The bytes of memory that this rank may count on.
-  std::uint64_t memory_share() const { return memory_share_; }
   bool alive() const { return transport_->alive(); }
   duration now() const { return transport_->now(); }
   const traffic& sent() const { return sent_; }
+
+  /// The bytes of memory that this rank may count on. Not collective.
+  std::uint64_t memory_share() const {
+    if (!memory_share_) memory_share_ = memory_per_rank(ranks_on_node_);
+    return *memory_share_;
+  }
 
   /// Has this rank call `serve_one` whenever it waits on another endpoint.
   void serve_from_elsewhere(std::function<bool()> serve_one) {
@@ -91,7 +95,8 @@ class endpoint {
   int rank_ = transport_->rank();
   int size_ = transport_->size();
   std::size_t limit_ = transport_->message_limit();
-  std::uint64_t memory_share_ = usable_memory() / static_cast<std::uint64_t>(transport_->ranks_on_node());
+  std::uint32_t ranks_on_node_ = transport_->ranks_on_node();
+  mutable std::optional<std::uint64_t> memory_share_;  // found when first needed, since that reads files
   traffic sent_;
   bool slept_ = false;
   std::uint64_t exchanges_ = 0;

@@ -4,14 +4,16 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/mpi/communicator.hpp>
-#include <boost/mpi/environment.hpp>
 #include <chrono>
+#include <cstdint>
 #include <memory>
 #include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "lookback/support/job_environment.hpp"
+#include "lookback/transport/mpi_group.hpp"
 #include "lookback/transport/posted_receive.hpp"
 #include "lookback/transport/transport.hpp"
 
@@ -20,7 +22,7 @@ namespace lookback::detail {
 /// The transport on MPI.
 class mpi_transport final : public transport {
  public:
-  mpi_transport(boost::mpi::communicator group, std::size_t message_limit)
+  mpi_transport(mpi_group group, std::size_t message_limit)
       : group_{std::move(group)}, message_limit_{message_limit} {}
   mpi_transport(const mpi_transport&) = delete;
   mpi_transport& operator=(const mpi_transport&) = delete;
@@ -31,28 +33,29 @@ class mpi_transport final : public transport {
     for (open_send& send : sends_) {
       if (completed(send)) continue;
       for (MPI_Request& part : send.parts) {
-        if (part != MPI_REQUEST_NULL) MPI_Request_free(&part);
+        if (part != MPI_REQUEST_NULL) check_mpi(MPI_Request_free(&part), "MPI_Request_free");
       }
+      // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): ending is better than freeing it
       std::ignore = new bytes{std::move(send.message)};
     }
   }
 
   int rank() const override { return group_.rank(); }
-  bool alive() const override { return !boost::mpi::environment::finalized(); }
+  bool alive() const override { return !mpi_finalized(); }
   int size() const override { return group_.size(); }
   std::size_t message_limit() const override { return message_limit_; }
   std::vector<duty>& duties() override { return *duties_; }
   duration now() const override { return std::chrono::steady_clock::now().time_since_epoch(); }
 
   std::unique_ptr<transport> duplicate() override {
-    return std::make_unique<mpi_transport>(boost::mpi::communicator{group_, boost::mpi::comm_duplicate},
-                                           message_limit_);
+    return std::make_unique<mpi_transport>(group_.duplicate(), message_limit_);
   }
 
-  int ranks_on_node() const override {
-    MPI_Comm node = MPI_COMM_NULL;
-    MPI_Comm_split_type(group_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    return boost::mpi::communicator{node, boost::mpi::comm_take_ownership}.size();
+  /// Under an unknown launcher, the group's own ranks are all that can be counted.
+  std::uint32_t ranks_on_node() const override {
+    const std::uint32_t launched = launched_ranks_on_node();
+    if (group_.on_all_ranks(launched > 0)) return launched;
+    return std::max(launched, static_cast<std::uint32_t>(group_.on_this_node().size()));
   }
 
   void send(int to, channel stream, byte_view message) override {
@@ -62,7 +65,9 @@ class mpi_transport final : public transport {
     const auto size = static_cast<int>(message.size());
     const int head = std::min(size, posted_receive::capacity);
     const auto start = [&](MPI_Request& part, int offset, int count) {
-      MPI_Isend(send.message.data() + offset, count, MPI_BYTE, to, static_cast<int>(stream), group_, &part);
+      check_mpi(MPI_Isend(send.message.data() + offset, count, MPI_BYTE, to, static_cast<int>(stream),
+                          group_.handle(), &part),
+                "MPI_Isend");
     };
     start(send.parts[0], 0, head);
     if (head == posted_receive::capacity) start(send.parts[1], head, size - head);
@@ -70,7 +75,7 @@ class mpi_transport final : public transport {
 
   std::optional<int> receive(int from, channel stream, bytes& buffer) override {
     const auto sender = receives_[static_cast<std::size_t>(stream)].poll(
-        from == any_rank ? MPI_ANY_SOURCE : from, static_cast<int>(stream), group_, buffer);
+        from == any_rank ? MPI_ANY_SOURCE : from, static_cast<int>(stream), group_.handle(), buffer);
     if (sender) idle_polls_ = 0;
     return sender;
   }
@@ -83,7 +88,7 @@ class mpi_transport final : public transport {
   }
 
   /// The communicator is never freed, or a later one could take its place and get its messages.
-  void abandon() override { std::ignore = new boost::mpi::communicator{group_}; }
+  void abandon() override { std::ignore = new mpi_group{group_}; }
 
   /// Spins briefly and then yields, so that ranks which share a core do not starve one another.
   void idle() override {
@@ -110,7 +115,8 @@ class mpi_transport final : public transport {
   static bool completed(open_send& send) {
     int done = 1;
     for (MPI_Request& part : send.parts) {
-      if (done != 0 && part != MPI_REQUEST_NULL) MPI_Test(&part, &done, MPI_STATUS_IGNORE);
+      if (done != 0 && part != MPI_REQUEST_NULL)
+        check_mpi(MPI_Test(&part, &done, MPI_STATUS_IGNORE), "MPI_Test");
     }
     return done != 0;
   }
@@ -131,7 +137,7 @@ class mpi_transport final : public transport {
     return buffer;
   }
 
-  boost::mpi::communicator group_;
+  mpi_group group_;
   std::size_t message_limit_;
   std::array<posted_receive, channels> receives_;
   std::shared_ptr<std::vector<duty>> duties_ = duties_of_this_thread();

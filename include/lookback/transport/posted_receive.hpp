@@ -1,12 +1,12 @@
 #pragma once
 
 #include <array>
-#include <boost/mpi/environment.hpp>
 #include <cstddef>
 #include <memory>
 #include <optional>
 #include <utility>
 
+#include "lookback/transport/mpi_calls.hpp"
 #include "lookback/transport/transport.hpp"
 
 namespace lookback::detail {
@@ -22,15 +22,17 @@ class posted_receive {
 
   posted_receive() {
     // A host may finalize MPI while this still exists. MPI then first deletes the attributes of its own rank.
-    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_deletion, &attribute_, nullptr);
-    MPI_Comm_set_attr(MPI_COMM_SELF, attribute_, this);
+    check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_deletion, &attribute_, nullptr),
+              "MPI_Comm_create_keyval");
+    check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, attribute_, this), "MPI_Comm_set_attr");
   }
   posted_receive(const posted_receive&) = delete;
   posted_receive& operator=(const posted_receive&) = delete;
 
   ~posted_receive() {
-    if (boost::mpi::environment::finalized()) return;
-    if (attribute_ != MPI_KEYVAL_INVALID) MPI_Comm_delete_attr(MPI_COMM_SELF, attribute_);
+    if (mpi_finalized()) return;
+    if (attribute_ != MPI_KEYVAL_INVALID)
+      check_mpi(MPI_Comm_delete_attr(MPI_COMM_SELF, attribute_), "MPI_Comm_delete_attr");
     withdraw();  // a host's own callback in MPI_Finalize may have used it since
   }
 
@@ -39,8 +41,8 @@ class posted_receive {
   std::optional<int> poll(int source, int tag, MPI_Comm group, bytes& into) {
     if (arrived_ == 0) {
       if (request_ == MPI_REQUEST_NULL)
-        MPI_Irecv(buffer_.data(), capacity, MPI_BYTE, source, tag, group, &request_);
-      MPI_Test(&request_, &arrived_, &status_);
+        check_mpi(MPI_Irecv(buffer_.data(), capacity, MPI_BYTE, source, tag, group, &request_), "MPI_Irecv");
+      check_mpi(MPI_Test(&request_, &arrived_, &status_), "MPI_Test");
     }
     if (std::exchange(arrived_, 0) == 0) return std::nullopt;
     const int count = count_of(status_);
@@ -52,35 +54,37 @@ class posted_receive {
  private:
   static int count_of(const MPI_Status& status) {
     int count = 0;
-    MPI_Get_count(&status, MPI_BYTE, &count);
+    check_mpi(MPI_Get_count(&status, MPI_BYTE, &count), "MPI_Get_count");
     return count;
   }
 
   static void append_rest(int source, int tag, MPI_Comm group, bytes& into) {
     MPI_Message rest = MPI_MESSAGE_NULL;
     MPI_Status status;
-    MPI_Mprobe(source, tag, group, &rest, &status);
+    check_mpi(MPI_Mprobe(source, tag, group, &rest, &status), "MPI_Mprobe");
     const int count = count_of(status);
     into.resize(into.size() + static_cast<std::size_t>(count));
-    MPI_Mrecv(std::to_address(into.end() - count), count, MPI_BYTE, &rest, MPI_STATUS_IGNORE);
+    check_mpi(MPI_Mrecv(std::to_address(into.end() - count), count, MPI_BYTE, &rest, MPI_STATUS_IGNORE),
+              "MPI_Mrecv");
   }
 
   static int on_deletion(MPI_Comm /*self*/, int /*attribute*/, void* value, void* /*unused*/) {
     auto* posted = static_cast<posted_receive*>(value);
     posted->withdraw();
-    return MPI_Comm_free_keyval(&posted->attribute_);
+    check_mpi(MPI_Comm_free_keyval(&posted->attribute_), "MPI_Comm_free_keyval");
+    return MPI_SUCCESS;
   }
 
   void withdraw() {
     if (request_ == MPI_REQUEST_NULL) return;
-    MPI_Cancel(&request_);
-    MPI_Wait(&request_, &status_);
+    check_mpi(MPI_Cancel(&request_), "MPI_Cancel");
+    check_mpi(MPI_Wait(&request_, &status_), "MPI_Wait");
     int cancelled = 0;
-    MPI_Test_cancelled(&status_, &cancelled);
+    check_mpi(MPI_Test_cancelled(&status_, &cancelled), "MPI_Test_cancelled");
     arrived_ = cancelled == 0 ? 1 : 0;
   }
 
-  std::array<char, capacity> buffer_{};
+  std::array<char, capacity> buffer_;
   MPI_Request request_ = MPI_REQUEST_NULL;
   MPI_Status status_{};
   int arrived_ = 0;

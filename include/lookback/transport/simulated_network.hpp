@@ -149,7 +149,7 @@ class simulated_transport final : public transport {
 
   int rank() const override { return rank_; }
   int size() const override { return scheduler_->options().ranks; }
-  int ranks_on_node() const override { return 1; }
+  std::uint32_t ranks_on_node() const override { return 1; }
   std::size_t message_limit() const override { return scheduler_->options().message_limit; }
   duration now() const override { return scheduler_->now(rank_); }
   std::vector<duty>& duties() override { return scheduler_->duties(rank_); }

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -75,8 +76,8 @@ class transport {
   /// Tells a simulated clock about work done.
   virtual void worked(std::size_t /*events*/) {}
 
-  /// How many ranks of this group share this rank's memory.
-  virtual int ranks_on_node() const = 0;
+  /// Collective: how many ranks of the whole job, in this group or not, share this rank's memory.
+  virtual std::uint32_t ranks_on_node() const = 0;
 };
 
 }  // namespace lookback::detail
