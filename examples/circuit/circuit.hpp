@@ -27,6 +27,8 @@ struct port_change {
 /// A cell's output, with inertial delay: a pulse shorter than the delay never appears.
 class output_stage {
  public:
+  static constexpr bool speculative = true;
+
   output_stage(const plan& shared, std::uint32_t number)
       : plan_{&shared},
         cell_{&shared.design.cells[number]},

@@ -123,6 +123,16 @@ TEST_CASE("sound models pass the check mode, with their usual result", "[check]"
   }
 }
 
+TEST_CASE("many short checks hold no more than one", "[check]") {
+  on_ranks(1, [](const lookback::communicator& world) {
+    std::uint64_t outside = 0;
+    lookback::simulation<process, message> sim{world, {.memory_limit = 20'000}};
+    sim.add(4, [&](std::size_t) { return process{fault::none, &outside}; });
+    for (int end = 1; end < 500; ++end) check(sim, end);
+    CHECK(sim.statistics().peak_memory < 5'000);
+  });
+}
+
 struct hoarder {
   std::array<std::uint64_t, 1 << 19> table{};
 

@@ -11,7 +11,8 @@ struct job {
 };
 
 struct station {
-#if MISTAKE == 2  // a process must be copyable and assignable
+#if MISTAKE == 2  // a speculative process must be copyable and assignable
+  static constexpr bool speculative = true;
   std::unique_ptr<int> owned;
 #elif MISTAKE == 3  // window must be const
   double window(const job&) { return 1; }

@@ -101,7 +101,8 @@ class engine {
     require_not_passed("an event at time ", at);
     const std::uint64_t hash = mix(mix(rank.settings.seed, status.injected + 1), ~std::uint64_t{});
     std::uint64_t unused_count = 0;
-    context<Model>{rank.out, {key<time>::before(long_ago<time>), hash, to, to, at}, unused_count}.send_at(
+    const auto outside = stand_in<Model>(long_ago<time>, to);
+    context<Model>{rank.out, outside, to, hash, at, unused_count}.send_at(
         to, at, std::forward<Event>(value), order);
     event<Model>& made = rank.out.sends[rank.out.sends.begin()];
     made.tie = {0, made.tie.priority()};  // with unsigned time, the time 0 is not after `long_ago`

@@ -191,7 +191,7 @@ class kernel : public router<Model> {
     if (!due || due->time == forever<time>) return;
     event_type queued = wakeup_event<Model, Process>(*due, place, self, settings.seed);
     queued.target = slot;
-    queued.serial = set.serial = ++out.serial;
+    queued.serial = set.serial = ++wakeups_queued_;
     queued.lookback = this->uses_windows() ? std::min(due->time, std::max(due->as_of, set.floor)) : due->time;
     set.due = *due;
     set.place = place;
@@ -225,6 +225,7 @@ class kernel : public router<Model> {
   }
 
   std::array<bool, Model::process_types> in_key_order_{};
+  std::uint64_t wakeups_queued_ = 0;
 };
 
 }  // namespace lookback::detail

@@ -67,7 +67,7 @@ class router {
   /// Starts the counters where a very long run would have them.
   void skip_counters_to(std::uint64_t value) {
     out.sends.restart_at(value);
-    delivered_ = out.serial = value;
+    delivered_ = value;
   }
 
   /// Queues or mails an event or an anti-message, and takes over its reference to its payload.
@@ -117,9 +117,9 @@ class router {
   [[gnu::always_inline]] const event_type* next_event() {
     for (;; deliver<Kept>()) {
       const std::uint64_t waiting = out.sends.end() - delivered_;
-      const event_type* next =
-          waiting < most_undelivered ? pending.take(waiting == 0 ? forever<time> : unrouted_from()) : nullptr;
-      if (next != nullptr || waiting == 0) return next;
+      const event_type* next = waiting < most_undelivered ? pending.take(unrouted_from()) : nullptr;
+      // A send that has been discarded may have left its time behind.
+      if (next != nullptr || (waiting == 0 && out.earliest_send == forever<time>)) return next;
     }
   }
 
@@ -130,7 +130,7 @@ class router {
   /// Events with an earlier VLT need not wait for the unrouted sends. A window may put a send ahead of any
   /// event, so then only those go first that may run in any order.
   [[gnu::always_inline]] time unrouted_from() const {
-    if (Model::any_declares_windows && uses_windows_)
+    if (Model::any_declares_windows && uses_windows_ && out.sends.end() != delivered_)
       return std::min(out.earliest_send, pending.current_limits().ready);
     return out.earliest_send;
   }

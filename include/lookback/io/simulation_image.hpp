@@ -204,7 +204,6 @@ class simulation_image {
     pending.tie = at.tie;
     pending.id = pending.order = at.order;
     pending.target = receiver;
-    pending.serial = ++rank_->out.serial;
     pending.sender = in.read<process_id>();
     pending.process_type = static_cast<std::uint8_t>(process_type);
     if constexpr (Model::windowed) pending.lookback = at.time;

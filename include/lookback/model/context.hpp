@@ -22,15 +22,15 @@ concept handles = requires(Process& process, const Event& event, context<Model>&
   process.handle(event, ctx);
 };
 
-/// The event that a context is made for.
-template <time_type Time>
-struct occasion {
-  detail::key<Time> key;
-  std::uint64_t essence;
-  process_id self;
-  process_id sender;
-  Time lookback_time;
-};
+/// Stands for the event being handled where there is none: in `start`, and in an injection.
+template <class Model>
+event<Model> stand_in(typename Model::time time, process_id self) {
+  event<Model> made{};
+  made.time = time;
+  made.tie = tiebreak::first();
+  made.sender = self;
+  return made;
+}
 
 }  // namespace detail
 
@@ -40,28 +40,39 @@ class context {
  public:
   using time = typename Model::time;
 
-  [[gnu::always_inline]] context(detail::effects<Model>& effects, const detail::occasion<time>& occasion,
-                                 std::uint64_t& sends)
-      : effects_{&effects}, occasion_{occasion}, sends_{&sends} {}
+  /// `essence` keys the random numbers and the ids of sends; `sends` is the count in the process's `tie_state`.
+  [[gnu::always_inline]] context(detail::effects<Model>& effects, const detail::event<Model>& handled,
+                                 process_id self, std::uint64_t essence, time lookback_time, std::uint64_t& sends)
+      : effects_{&effects},
+        handled_{&handled},
+        sends_{&sends},
+        random_{essence},
+        next_id_{mix(essence) >> 1},  // leaves room to count up
+        self_{self} {
+    if constexpr (Model::windowed) lookback_time_ = lookback_time;
+  }
   context(const context&) = delete;
   context& operator=(const context&) = delete;
 
   /// The time of the event being handled.
-  time now() const { return occasion_.key.time; }
+  time now() const { return handled_->time; }
 
   /// `now()` less the event's window, or a wake-up's `as_of`.
-  time lookback_time() const { return occasion_.lookback_time; }
+  time lookback_time() const {
+    if constexpr (Model::windowed) return lookback_time_;
+    return now();
+  }
 
   /// The event's place in the total order, for keeping entries sorted whatever order they come in.
-  const event_key<time>& key() const { return occasion_.key; }
+  event_key<time> key() const { return handled_->key(); }
 
   /// How many zero-delay sends have led to this event.
-  std::uint32_t depth() const { return key().tie.depth(); }
+  std::uint32_t depth() const { return handled_->tie.depth(); }
 
-  process_id self() const { return occasion_.self; }
+  process_id self() const { return self_; }
 
   /// The process that sent the event; `self()` in `start`, in `wake` and for an injected event.
-  process_id sender() const { return occasion_.sender; }
+  process_id sender() const { return handled_->sender; }
 
   /// The processes of one type. A model with a single type need not name it.
   template <class Process = void>
@@ -102,7 +113,7 @@ class context {
     static_assert(Model::emits,
                   "lookback: to emit, name the record type: simulation<Process, Event, Time, Record>");
     if constexpr (Model::emits) {
-      effects_->records.push_back({occasion_.key, self(), effects_->origin, std::forward<Record>(record)});
+      effects_->records.push_back({key(), self(), effects_->origin, std::forward<Record>(record)});
       effects_->record_size.sample(effects_->records.back().record);
     }
   }
@@ -118,24 +129,26 @@ class context {
     if (at < detail::later_by(now(), effects_->lookahead) && to != self())
       require_lookahead(to, at, now(), effects_->lookahead);
     const detail::tiebreak tie{depth_at(at), checked(order)};
+    detail::effects<Model>& out = *effects_;
     detail::event<Model> held;  // the value goes in first, since copying it may throw
-    effects_->values.put(held, std::forward<Event>(value));
-    detail::event<Model>& event = effects_->sends.append();
-    event.payload = held.payload;
-    event.event_type = held.event_type;
+    out.values.put(held, std::forward<Event>(value));
+    const std::uint64_t serial = out.sends.end();
+    detail::event<Model>& event = out.sends.append();
     event.time = at;
     event.id = next_id_++;
     event.order = Model::windowed && lookback_time() < now()
                       ? event.id
-                      : detail::link_order(effects_->link_salt, at, self(), (*sends_)++);
+                      : detail::link_order(out.link_salt, at, self(), (*sends_)++);
     event.tie = tie;
     event.target = receiver.index;
-    event.serial = ++effects_->serial;
+    event.serial = serial;
     event.sender = self();
     event.process_type = receiver.type;
+    event.event_type = held.event_type;
     event.anti = false;
     if constexpr (Model::windowed) event.lookback = at;
-    effects_->earliest_send = std::min(effects_->earliest_send, at);
+    event.payload = held.payload;
+    out.earliest_send = std::min(out.earliest_send, at);
   }
 
   template <class Event, class... Processes>
@@ -182,10 +195,12 @@ class context {
   }
 
   detail::effects<Model>* effects_;
-  detail::occasion<time> occasion_;
-  std::uint64_t* sends_;  // of this process, in `tie_state`
-  random_stream random_{occasion_.essence};
-  std::uint64_t next_id_ = mix(occasion_.essence) >> 1;  // leaves room to count up, so sends keep their order
+  const detail::event<Model>* handled_;
+  std::uint64_t* sends_;
+  random_stream random_;
+  std::uint64_t next_id_;
+  process_id self_;
+  [[no_unique_address]] detail::only_if<Model::windowed, time> lookback_time_{};
 };
 
 }  // namespace lookback

@@ -58,7 +58,6 @@ struct effects {
   footprint<typename Model::record> record_size;
   typename Model::time earliest_send = forever<typename Model::time>;  ///< a lower bound on the unrouted
   std::uint64_t origin = 0;
-  std::uint64_t serial = 0;
   std::uint64_t link_salt = 0;  ///< from the seed, for `link_order`
 
   // What a send is checked against.

@@ -29,7 +29,7 @@ struct basic_event {
   std::uint64_t id;     ///< a hash of the ancestry, which keys the random numbers and enters the digest
   tiebreak tie;
   std::uint32_t target;  ///< the receiver's index within its type; on its own rank's queue, its slot
-  std::uint64_t serial;  ///< counts the sending rank's sends, since a re-executed sender repeats its ids
+  std::uint64_t serial;  ///< its place in the sending rank's log, since a re-executed sender repeats its ids
   process_id sender;
   std::uint8_t process_type;
   std::uint8_t event_type;

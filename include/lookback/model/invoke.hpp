@@ -39,8 +39,8 @@ void invoke_start(Process& process, tie_state<Model>& ties, process_id self, std
  effects<Model>& out) {
   if constexpr (starts<Process, Model>) {
     using time = typename Model::time;
-    const key<time> first{time{}, tiebreak::first(), 0};
-    context<Model> ctx{out, {first, mix(mix(seed), static_cast<std::uint64_t>(self)), self, self, time{}}, ties.sends};
+    const auto start = stand_in<Model>(time{}, self);
+    context<Model> ctx{out, start, self, mix(mix(seed), static_cast<std::uint64_t>(self)), time{}, ties.sends};
     process.start(ctx);
   }
 }
@@ -63,7 +63,7 @@ template <class Value, class Model, class Process>
   if constexpr (std::same_as<Value, waking>) {
     ties.wakeups.woken.add(next.key());
     const auto as_of = from_bytes<time>(next.payload.data());
-    context<Model> ctx{out, {next.key(), to.essence, to.self, to.self, as_of}, ties.sends};
+    context<Model> ctx{out, next, to.self, to.essence, as_of, ties.sends};
     process.wake(ctx);
   } else {
     const Value& value = payloads<Model>::template get<Value>(next);
@@ -71,7 +71,7 @@ template <class Value, class Model, class Process>
     if constexpr (has_wakeups<Process>) {
       if (next.vlt() == next.time) ties.wakeups.in_order.add(next.key());
     }
-    context<Model> ctx{out, {next.key(), to.essence, to.self, next.sender, lookback}, ties.sends};
+    context<Model> ctx{out, next, to.self, to.essence, lookback, ties.sends};
     process.handle(value, ctx);
   }
 }
