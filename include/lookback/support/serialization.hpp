@@ -20,6 +20,7 @@
 #include <utility>
 #include <vector>
 
+#include "lookback/support/class_version.hpp"
 #include "lookback/support/error.hpp"
 #include "lookback/support/serialize_optional.hpp"
 
@@ -208,7 +209,7 @@ class reader {
     }
 
     reader* owner;
-    boost::archive::binary_iarchive archive{*this, archive_flags};
+    boost::archive::binary_iarchive archive{*this, archive_flags | checks_class_versions};
   };
 
   byte_view rest_;

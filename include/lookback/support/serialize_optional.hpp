@@ -1,28 +1,33 @@
 #pragma once
 
+#include <boost/serialization/nvp.hpp>
+#include <boost/serialization/version.hpp>
 #include <boost/version.hpp>
 #include <optional>
+#include <type_traits>
 
-// Timers make std::optional common in states. Boost.Serialization knows it from 1.84 on; this writes the same
-// bytes with older ones.
 #if BOOST_VERSION >= 108400
 #include <boost/serialization/optional.hpp>
-#else
-#include <boost/serialization/version.hpp>
+#endif
 
+// Timers make std::optional common in states. Boost.Serialization knows it from 1.84 on, but loads into a new
+// value, which resets the members that the value's `serialize` leaves out, and does not compile beside
+// Boost's own shared_ptr.hpp. This writes the same bytes, and its constraint makes it preferred to Boost's.
 namespace boost::serialization {
 
 template <class Archive, class T>
+requires std::is_object_v<T>
 void serialize(Archive& archive, std::optional<T>& value, unsigned /*version*/) {
   bool engaged = value.has_value();
-  archive& engaged;
+  archive& make_nvp("initialized", engaged);
   if (!engaged) return value.reset();
   if (!value) value.emplace();
-  archive&* value;
+  archive& make_nvp("value", *value);
 }
 
+#if BOOST_VERSION < 108400
 template <class T>
 struct version<std::optional<T>> : mpl::int_<1> {};
+#endif
 
 }  // namespace boost::serialization
-#endif
