@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <string>
 #include <tuple>
@@ -21,8 +20,17 @@ enum class output_scope {
 
 namespace detail {
 
-/// The lengths of output files, by path.
-using file_lengths = std::map<std::string, std::uint64_t>;
+/// The files that a simulation writes. Both functions are collective.
+class run_files {
+ public:
+  virtual ~run_files() = default;
+
+  /// Called before every run and every checkpoint between runs.
+  virtual void open() = 0;
+
+  /// Called after every run. Throws if anything that was written has not reached its file.
+  virtual void confirm_writes() = 0;
+};
 
 template <class Record>
 class sink {
@@ -32,15 +40,8 @@ class sink {
 
   output_scope scope() const { return scope_; }
 
-  virtual bool keeps_files() const { return false; }
-
-  /// Called before every run, with the files of the checkpoint that was resumed, if any.
-  virtual void open(const file_lengths& /*continued*/) {}
   virtual void write(const Record& record) = 0;
   virtual void flush() {}
-
-  /// Makes what has been written durable, and notes how much that is.
-  virtual void secure(file_lengths& /*lengths*/) {}
 
  private:
   output_scope scope_;

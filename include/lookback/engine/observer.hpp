@@ -27,6 +27,9 @@ class observer {
   virtual bool reached() { return false; }
 
   virtual void finish() {}
+
+  /// An exception ends the run, even before `begin`. This may neither communicate nor throw.
+  virtual void abandon() {}
 };
 
 }  // namespace lookback::detail

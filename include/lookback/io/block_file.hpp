@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <boost/crc.hpp>
 #include <cstdint>
 #include <filesystem>
@@ -13,7 +14,16 @@
 namespace lookback::detail {
 
 inline constexpr std::string_view checkpoint_signature = "lookback";
-inline constexpr std::uint32_t checkpoint_version = 1;
+inline constexpr std::uint32_t checkpoint_version = 2;
+
+/// Whether a file begins with the signature and a version. No text does, since a version has zero bytes.
+inline bool is_checkpoint_file(const std::filesystem::path& path) {
+  std::array<char, checkpoint_signature.size() + sizeof checkpoint_version> start{};
+  std::error_code absent;
+  return std::filesystem::is_regular_file(path, absent) &&
+         std::ifstream{path, std::ios::binary}.read(start.data(), start.size()) &&
+         std::string_view{start.data(), start.size()}.starts_with(checkpoint_signature) && start.back() == 0;
+}
 
 class block_writer {
  public:
@@ -46,11 +56,14 @@ class block_reader {
     left_ = std::filesystem::file_size(path_);
     if (!std::ranges::equal(read(checkpoint_signature.size()), checkpoint_signature))
       refuse("is corrupted or not a checkpoint");
-    if (const auto version = number<std::uint32_t>(); version != checkpoint_version) {
-      refuse(concat("has format version ", version,
-                    ", so it is newer or corrupted: this library reads version ", checkpoint_version));
+    version_ = number<std::uint32_t>();
+    if (version_ < 1 || version_ > checkpoint_version) {
+      refuse(concat("has format version ", version_,
+                    ", so it is newer or corrupted: this library reads versions 1 to ", checkpoint_version));
     }
   }
+
+  std::uint32_t version() const { return version_; }
 
   /// The next block, which is empty at the end.
   bytes next() {
@@ -82,6 +95,7 @@ class block_reader {
   std::filesystem::path path_;
   std::ifstream file_;
   std::uint64_t left_ = 0;
+  std::uint32_t version_ = 0;
   boost::crc_32_type checksum_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -11,17 +12,19 @@
 
 namespace lookback {
 
-/// Thrown by a run, on every rank, when SIGTERM has come and a checkpoint has been saved.
+/// Thrown by a run, on every rank, when SIGTERM or SIGINT has come and a checkpoint has been saved.
 class interrupted : public error {
  public:
   using error::error;
 };
 
-/// When to save, besides on SIGUSR1 (and go on) and on SIGTERM (and throw `interrupted`).
+/// When to save, besides on SIGUSR1 or SIGCONT (and go on) and on SIGTERM or SIGINT (and throw
+/// `interrupted`).
 template <time_type Time = double>
 struct checkpoint_schedule {
   std::optional<Time> every{};                          ///< at multiples of this simulated time
   std::optional<std::chrono::duration<double>> wall{};  ///< after this much wall-clock time
+  std::function<void(Time)> on_saved{};  ///< called on every rank with the time of each checkpoint
 };
 
 namespace detail {
@@ -34,8 +37,14 @@ class checkpointer final : public observer<typename Model::time> {
   checkpointer(engine<Model>& core, checkpoint_folder folder, const checkpoint_schedule<time>& schedule)
       : core_{&core}, folder_{std::move(folder)}, schedule_{schedule}, saved_at_{core.rank.network.now()} {}
 
-  // Before the sinks open, so that a refused run leaves the other's output alone too.
-  void begin(time /*end*/) override { store_of(folder_).claim(core_->rank.network); }
+  // Before the files open, so that a refused run leaves the other's output alone too.
+  void begin(time /*end*/) override {
+    running_.emplace();
+    store_of(folder_).claim(core_->rank.network);
+  }
+
+  void finish() override { running_.reset(); }
+  void abandon() override { running_.reset(); }
 
   duration patience() const override {
     return schedule_.wall && *schedule_.wall < std::chrono::seconds{1}
@@ -56,11 +65,13 @@ class checkpointer final : public observer<typename Model::time> {
 
   void paused() override {
     endpoint& network = core_->rank.network;
-    const bool terminate = on_any_rank(network, terminate_.arrived());
-    const bool due = request_.arrived() || (schedule_.wall && network.now() - saved_at_ >= *schedule_.wall);
+    const bool terminate = on_any_rank(network, any_arrived(terminate_, interrupt_));
+    const bool due =
+        any_arrived(request_, continue_) || (schedule_.wall && network.now() - saved_at_ >= *schedule_.wall);
     if (!on_any_rank(network, terminate || due) || !core_->settle()) return;
     save();
     if (terminate) {
+      any_arrived(terminate_, interrupt_);  // it may have reached this rank later than another
       throw interrupted{concat("terminated by a signal at time ", core_->status.now,
                                "; the checkpoint is in ", store_of(folder_).folder().string())};
     }
@@ -70,6 +81,15 @@ class checkpointer final : public observer<typename Model::time> {
   void save() {
     simulation_image<Model>{*core_, store_of(folder_)}.save();
     saved_at_ = core_->rank.network.now();
+    together(core_->rank.network, [&] {
+      if (schedule_.on_saved) schedule_.on_saved(core_->status.now);
+    });
+  }
+
+  /// Asks both, so that neither is left to be seen later.
+  static bool any_arrived(auto& one, auto& other) {
+    const bool first = one.arrived();
+    return other.arrived() || first;
   }
 
   engine<Model>* core_;
@@ -77,7 +97,10 @@ class checkpointer final : public observer<typename Model::time> {
   checkpoint_schedule<time> schedule_;
   duration saved_at_;
   signal_watch<SIGTERM> terminate_;
+  signal_watch<SIGINT> interrupt_;
   signal_watch<SIGUSR1> request_;
+  signal_watch<SIGCONT> continue_;  // Open MPI's launcher sends this a second before SIGTERM
+  std::optional<termination_delay> running_;
 };
 
 }  // namespace detail
@@ -87,6 +110,7 @@ template <class Processes, class Events, class Time, class Record>
 void save_checkpoint(simulation<Processes, Events, Time, Record>& sim, const checkpoint_folder& folder) {
   auto& core = engine_of(sim);
   const auto call = core.others.enter("save_checkpoint");
+  const detail::termination_delay saving;
   store_of(folder).claim(core.rank.network);
   core.guarded([&] { core.prepare(); });
   detail::simulation_image{core, store_of(folder)}.save();

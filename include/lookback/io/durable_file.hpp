@@ -21,8 +21,12 @@ class durable_file {
   enum class access {
     create = O_WRONLY | O_CREAT | O_TRUNC,
     append = O_WRONLY | O_CREAT | O_APPEND,
+    append_and_read = O_RDWR | O_CREAT | O_APPEND,
     read = O_RDONLY
   };
+
+  /// A good size for one `read`.
+  static constexpr std::uint64_t buffer_bytes = 1 << 16;
 
   durable_file(std::filesystem::path path, access mode)
       : path_{std::move(path)}, descriptor_{::open(path_.c_str(), static_cast<int>(mode) | O_CLOEXEC, 0666)} {
@@ -40,9 +44,40 @@ class durable_file {
     }
   }
 
+  /// At most `count` bytes, and none only at the end of the file.
+  bytes read(std::uint64_t offset, std::size_t count) const {
+    bytes data(count);
+    ssize_t got = 0;
+    while ((got = ::pread(descriptor_, data.data(), count, static_cast<off_t>(offset))) < 0) {
+      if (errno != EINTR) refuse("read");
+    }
+    data.resize(static_cast<std::size_t>(got));
+    return data;
+  }
+
+  /// Writes all of another file, and makes that durable.
+  void append_copy_of(const std::filesystem::path& source) {
+    const durable_file from{source, access::read};
+    bytes part;
+    for (std::uint64_t at = 0; !(part = from.read(at, buffer_bytes)).empty(); at += part.size()) write(part);
+    sync();
+  }
+
+  void truncate(std::uint64_t length) {
+    if (::ftruncate(descriptor_, static_cast<off_t>(length)) != 0) refuse("write");
+  }
+
+  /// NFS and quotas may report a failed write only when a descriptor is closed, and a destructor cannot
+  /// throw. This closes one, and keeps the file open and locked through a duplicate.
+  void confirm_writes() {
+    const int duplicate = ::fcntl(descriptor_, F_DUPFD_CLOEXEC, 0);
+    if (duplicate < 0 || ::close(std::exchange(descriptor_, duplicate)) != 0) refuse("write");
+  }
+
   /// Pipes and devices have nothing to force.
   void sync() {
     if (::fsync(descriptor_) != 0 && errno != EINVAL) refuse("write");
+    confirm_writes();
   }
 
   /// Locks the file until it is closed. False only if another holds it: not every file system has locks.

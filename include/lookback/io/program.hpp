@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <boost/mpi/environment.hpp>
@@ -9,11 +11,16 @@
 #include <functional>
 #include <iomanip>
 #include <iostream>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <sstream>
 #include <string>
+#include <vector>
 
+#include "lookback/io/checkpoint_folder.hpp"
 #include "lookback/io/number_flags.hpp"
+#include "lookback/io/program_files.hpp"
 #include "lookback/support/system_memory.hpp"
 #include "lookback/transport/collectives.hpp"
 
@@ -51,6 +58,20 @@ class program {
     return added;
   }
 
+  /// Adds a flag for a file that the program reads, which no output may overwrite. Its content counts among
+  /// the parameters of checkpoints. Any option that is checked with `CLI::ExistingFile` is taken as one.
+  template <std::convertible_to<std::filesystem::path> Path>
+  CLI::Option* input_file(const std::string& name, Path& path, const std::string& help) {
+    return option(name, path, help)->check(CLI::ExistingFile);
+  }
+
+  /// Adds a flag for a file that the program writes. It is refused if it is an input, another output or part
+  /// of a checkpoint folder.
+  template <std::convertible_to<std::filesystem::path> Path>
+  CLI::Option* output_file(const std::string& name, Path& path, const std::string& help) {
+    return with_role(option(name, path, help), detail::file_role::output);
+  }
+
   /// Adds a flag that takes no value.
   CLI::Option* flag(const std::string& name, bool& value, const std::string& help) {
     return flags_.add_flag(name, value, help)->default_str(switch_text(value));
@@ -79,32 +100,60 @@ class program {
     const boost::mpi::environment mpi{argc, argv, false};
     const communicator world{boost::mpi::communicator{}};
     detail::endpoint network{world};
+    speaks_ = world.rank() == 0;
     const std::string message = detail::attempt([&] {
       if (parse(network, argc, argv)) body(world);
     });
     if (const std::string first = agree(network, message); !first.empty()) {
-      if (world.rank() == 0) std::cerr << flags_.get_name() + ": " + first + '\n';
+      say(first);
       return EXIT_FAILURE;
     }
     if (helped_) return EXIT_SUCCESS;
     report_["peak_rss_bytes"] = detail::all_reduce(network, detail::peak_resident_bytes(), std::plus<>{});
     if (world.rank() == 0) print();
-    return std::cout.flush() ? EXIT_SUCCESS : EXIT_FAILURE;
+    // Some file systems report a failed write only when a descriptor is closed.
+    if (std::cout.flush() && ::close(::dup(STDOUT_FILENO)) == 0) return EXIT_SUCCESS;
+    say("cannot write the report");
+    return EXIT_FAILURE;
   }
 
-  /// The model's own flags that differ from their defaults, as the parameters of a `checkpoint_folder`.
+  /// The model's own flags that differ from their defaults.
   std::string model_flags() const {
     std::vector<std::string> given;
     for (const CLI::Option* each : flags_.get_options()) {
-      if (each->get_group() == standard_group || each->empty()) continue;
-      const std::string text =
-          each->get_expected_max() == 0 ? switch_text(each->as<bool>()) : CLI::detail::join(each->results());
-      if (text != each->get_default_str()) given.push_back(each->get_name() + " " + text);
+      if (const auto text = model_value(*each)) given.push_back(each->get_name() + " " + *text);
     }
     return CLI::detail::join(given, " ");
   }
 
+  /// A folder whose parameters are the model's own flags, with the content of each input file in place of its
+  /// path, and with no paths of outputs.
+  checkpoint_folder checkpoints_in(const std::filesystem::path& folder) const {
+    std::vector<std::string> given;
+    for (const CLI::Option* each : flags_.get_options()) {
+      const auto text = model_value(*each);
+      const auto role = role_of(*each);
+      if (role == detail::file_role::input) {
+        for (const std::string& path : paths_of(*each))
+          given.push_back(each->get_name() + " " + detail::describe_content(path));
+      } else if (text) {
+        given.push_back(role ? each->get_name() : each->get_name() + " " + *text);
+      }
+    }
+    return {{CLI::detail::join(given, " "), model_flags()}, folder};
+  }
+
  protected:
+  /// Prints a line on rank 0's standard error.
+  void say(const std::string& line) const {
+    if (speaks_) std::cerr << flags_.get_name() + ": " + line + '\n';
+  }
+
+  CLI::Option* with_role(CLI::Option* added, detail::file_role role) {
+    roles_[added] = role;
+    return added;
+  }
+
   static void make_standard(std::initializer_list<CLI::Option*> added) {
     for (CLI::Option* each : added) each->group(standard_group);
   }
@@ -114,6 +163,37 @@ class program {
   static constexpr std::chrono::seconds longest_wait_after_error{5};
 
   static std::string switch_text(bool on) { return on ? "on" : ""; }
+
+  /// The value of one of the model's own flags, unless that is its default.
+  static std::optional<std::string> model_value(const CLI::Option& of) {
+    if (of.get_group() == standard_group || of.empty()) return std::nullopt;
+    const std::string text =
+        of.get_expected_max() == 0 ? switch_text(of.as<bool>()) : CLI::detail::join(of.results());
+    return text == of.get_default_str() ? std::nullopt : std::optional{text};
+  }
+
+  std::optional<detail::file_role> role_of(const CLI::Option& of) const {
+    if (roles_.contains(&of)) return roles_.at(&of);
+    const bool must_exist =
+        of.get_type_name().find(":" + CLI::ExistingFile.get_description()) != std::string::npos;
+    return must_exist ? std::optional{detail::file_role::input} : std::nullopt;
+  }
+
+  static std::vector<std::string> paths_of(const CLI::Option& of) {
+    std::vector<std::string> paths = of.empty() ? std::vector{of.get_default_str()} : of.results();
+    std::erase(paths, "");
+    return paths;
+  }
+
+  std::vector<detail::named_file> named_files() const {
+    std::vector<detail::named_file> files;
+    for (const CLI::Option* each : flags_.get_options()) {
+      const auto role = role_of(*each);
+      if (!role) continue;
+      for (const std::string& path : paths_of(*each)) files.push_back({each->get_name(), path, *role});
+    }
+    return files;
+  }
 
   bool parse(detail::endpoint& network, int argc, char** argv) {
     flags_.name(std::filesystem::path{argv[0]}.filename().string());
@@ -128,6 +208,7 @@ class program {
     } catch (const CLI::ParseError& refused) {
       detail::fail(refused.what(), " (see --help)");
     }
+    if (!helped_) detail::on_root(network, [&] { detail::require_distinct(named_files()); });
     return !helped_;
   }
 
@@ -166,6 +247,8 @@ class program {
 
   CLI::App flags_;
   nlohmann::ordered_json report_ = nlohmann::ordered_json::object();
+  std::map<const CLI::Option*, detail::file_role> roles_;
+  bool speaks_ = false;
   bool json_ = false;
   bool helped_ = false;
 };

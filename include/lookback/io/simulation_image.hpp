@@ -6,6 +6,7 @@
 
 #include "lookback/engine/engine.hpp"
 #include "lookback/io/checkpoint_folder.hpp"
+#include "lookback/io/output_files.hpp"
 #include "lookback/support/stored_value.hpp"
 
 namespace lookback::detail {
@@ -35,7 +36,8 @@ class simulation_image {
   /// Collective. Nothing may be speculative or in flight.
   void save() {
     rank_->purge();
-    store_->save(rank_->network, describe_model(), summary(),
+    const file_prefixes outputs = files_of(*core_).secure(store_->folder());
+    store_->save(rank_->network, describe_model(), summary(), outputs,
                  [&](const checkpoint_store::item_consumer& add) {
                    rank_->processes.for_each_group([&](auto& group) {
                      for (std::uint32_t slot = 0; slot < group.residents.size(); ++slot) {
@@ -55,10 +57,11 @@ class simulation_image {
 
   /// Collective. The processes must have been added, and not started.
   void load() {
-    const bytes stored = store_->open(rank_->network, describe_model());
+    const manifest& stored = store_->open(rank_->network, describe_model());
     rank_->pending.purge([](const event<Model>&) { return true; });  // what was injected is in the checkpoint
-    const auto owner_of = [&](std::uint64_t process) {
-      return with_process(process, [](auto& group, std::uint32_t index) { return group.where.owner(index); });
+    const auto owner_of = [&](std::uint32_t /*share*/, const checkpoint_item& item) {
+      return with_process(item.key,
+                          [](auto& group, std::uint32_t index) { return group.where.owner(index); });
     };
     store_->load(rank_->network, owner_of, [&](const checkpoint_item& item) { accept(item); });
     together(rank_->network, [&] { restore_summary(stored); });
@@ -96,29 +99,11 @@ class simulation_image {
     out.write(totals.protocol_switches);
     out.write(totals.run_seconds);
     for (const auto count : stored_counts) out.write(totals.*count);
-    for (const auto& [from, files] : exchange(rank_->network, {{0, secure_files()}})) out.write_bytes(files);
     return content;
   }
 
-  bytes secure_files() {
-    file_lengths lengths;
-    together(rank_->network, [&] {
-      for (auto& each : core_->output.sinks) each->secure(lengths);
-    });
-    // Files that no rank writes now keep their place, so that a later run on more ranks continues them.
-    if (rank_->network.rank() == 0)
-      lengths.insert(core_->continued_files.begin(), core_->continued_files.end());
-    bytes content;
-    writer out{content};
-    for (const auto& [path, length] : lengths) {
-      out.write_sized(path);
-      out.write(length);
-    }
-    return content;
-  }
-
-  void restore_summary(byte_view stored) {
-    reader in{stored};
+  void restore_summary(const manifest& stored) {
+    reader in{stored.summary};
     core_->status = {in.read<time>(),          in.read<time>(),
                      in.read<std::uint64_t>(), in.read<std::uint64_t>(),
                      in.read<std::uint64_t>(), std::chrono::duration<double>{in.read<double>()}};
@@ -126,11 +111,16 @@ class simulation_image {
       const auto total = in.read<std::uint64_t>();
       rank_->counts.*count = rank_->network.rank() == 0 ? total : 0;
     }
-    while (!in.done()) {
-      const byte_view path = in.read_sized();
-      core_->continued_files[{path.begin(), path.end()}] = in.read<std::uint64_t>();
+    file_prefixes outputs = stored.outputs;
+    while (format() == 1 && !in.done()) {
+      file_prefix& prefix = outputs[in.read<std::string>()];
+      prefix.length = in.read<std::uint64_t>();
     }
+    files_of(*core_).resume(store_->current_folder(), std::move(outputs));
   }
+
+  /// The format of the checkpoint that is being loaded.
+  std::uint32_t format() const { return store_->current().format; }
 
   void begin_item(kind of) { item_.assign(1, static_cast<char>(of)); }
 
@@ -175,7 +165,7 @@ class simulation_image {
   template <class T>
   T read_value(reader& in) const {
     auto value = blank<T>();
-    detail::load(value, in.rest(), store_->archive_version());
+    detail::load(value, in.rest(), store_->current().archive_version);
     return value;
   }
 
@@ -187,7 +177,7 @@ class simulation_image {
       const std::uint32_t slot = group.where.slot(index);
       auto& owner = group.residents[slot];
       if (of == kind::state) {
-        detail::load(owner.state, in.rest(), store_->archive_version());
+        detail::load(owner.state, in.rest(), store_->current().archive_version);
         rank_->rearm(owner, id, slot);
       } else if (of == kind::event) {
         accept_event(in, index, Model::template process_index<decltype(owner.state)>);

@@ -21,14 +21,14 @@ class simulation_program : public engine_program<Time> {
                      const std::vector<std::string>& more_partitions = {})
       : engine_program<Time>{description, default_end, more_partitions} {
     this->make_standard(
-        {this->option("--checkpoint", checkpoint_,
-                      "Folder for checkpoints: at the end, on SIGTERM and on SIGUSR1"),
+        {folder_option("--checkpoint", checkpoint_,
+                       "Folder for checkpoints: at the end, on SIGTERM, SIGINT and SIGUSR1"),
          this->option("--checkpoint-every", schedule_.every, "Also at multiples of this simulated time"),
          this->option("--checkpoint-seconds", checkpoint_seconds_, "Also after this much wall-clock time"),
-         this->option("--resume", resume_, "Continue from the checkpoint in this folder"),
+         folder_option("--resume", resume_, "Continue from the checkpoint in this folder"),
          this->flag("--check", this->forces_sequential(),
                     "Run sequentially and test windows, determinism and serialize"),
-         this->option("--trace", trace_, "Write a Chrome trace, which Perfetto opens, to this file")});
+         this->output_file("--trace", trace_, "Write a Chrome trace, which Perfetto opens, to this file")});
   }
 
   /// Runs as the flags ask, and reports the standard counts. A model with an end of its own gives
@@ -54,22 +54,46 @@ class simulation_program : public engine_program<Time> {
   }
 
  private:
+  CLI::Option* folder_option(const std::string& name, std::filesystem::path& folder,
+                             const std::string& help) {
+    return this->with_role(this->option(name, folder, help), detail::file_role::checkpoints);
+  }
+
   void with_checkpoints(auto& sim, auto&& to_end) {
-    const checkpoint_folder source{resume_, this->model_flags()};
     if (checkpoint_.empty() && (schedule_.every || checkpoint_seconds_)) {
       if (resume_.empty()) detail::fail("an interval between checkpoints needs --checkpoint DIR");
       checkpoint_ = resume_;
     }
-    if (!resume_.empty()) resume(sim, source);
+    checkpoint_folder folder = this->checkpoints_in(resume_.empty() ? checkpoint_ : resume_);
+    if (!resume_.empty()) resume(sim, folder);
     if (checkpoint_.empty()) return to_end();
+
+    auto& core = engine_of(sim);
     std::error_code absent;
-    const checkpoint_folder target = std::filesystem::equivalent(checkpoint_, resume_, absent)
-                                         ? source
-                                         : checkpoint_folder{checkpoint_, this->model_flags()};
+    const bool elsewhere = core.rank.network.rank() == 0 && !resume_.empty() &&
+                           !std::filesystem::equivalent(checkpoint_, resume_, absent);
+    if (detail::on_any_rank(core.rank.network, elsewhere)) folder = this->checkpoints_in(checkpoint_);
     if (checkpoint_seconds_) schedule_.wall.emplace(*checkpoint_seconds_);
-    keep_checkpoints(sim, target, schedule_);
+    schedule_.on_saved = [this](Time at) { announce(checkpoint_, at); };
+    keep_checkpoints(sim, folder, schedule_);
+
+    // A run that is refused says only why.
+    store_of(folder).claim(core.rank.network);
+    core.guarded([&] { detail::files_of(core).open(); });
+    if (resume_.empty()) {
+      this->say(detail::concat("there is no checkpoint in ", checkpoint_.string(), " to resume from yet"));
+    } else {
+      announce(resume_, sim.now());
+    }
     to_end();
-    save_checkpoint(sim, target);
+    save_checkpoint(sim, folder);
+    announce(checkpoint_, sim.now());
+  }
+
+  /// A launcher may kill the ranks with no time to save or to say anything, so this is said beforehand.
+  void announce(const std::filesystem::path& folder, Time at) const {
+    this->say(
+        detail::concat("a resume from the checkpoint in ", folder.string(), " would start at time ", at));
   }
 
   std::filesystem::path checkpoint_;

@@ -3,11 +3,10 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
 
-#include "lookback/io/durable_file.hpp"
+#include "lookback/io/output_files.hpp"
 #include "lookback/simulation.hpp"
 
 namespace lookback {
@@ -18,40 +17,8 @@ class text_sink final : public sink<Record> {
  public:
   using formatter = std::function<void(const Record&, std::string&)>;
 
-  text_sink(const endpoint& network, output_scope scope, const std::filesystem::path& path,
-            std::string header, formatter format)
-      : sink<Record>{scope},
-        rank_{network.rank()},
-        ranks_{network.size()},
-        given_{path.lexically_normal()},
-        path_{path_of(rank_)},
-        text_{std::move(header)},
-        format_{std::move(format)} {}
-
-  bool keeps_files() const override { return true; }
-
-  void open(const file_lengths& continued) override {
-    if (file_ || path_.empty()) return;
-    const bool device = std::filesystem::exists(path_) && !std::filesystem::is_regular_file(path_);
-    if (!device && !continued.empty() && !continued.contains(path_) && rank_ == 0) {
-      fail("the checkpoint continues the output in ", continued.begin()->first, ", not in ", path_,
-           ": give the same path");
-    }
-    file_.emplace(path_, durable_file::access::append);
-    if (!device) {
-      if (!file_->try_lock()) fail("another run is writing to ", path_);
-      length_ = cut_back(continued, path_);
-    }
-    if (continued.contains(path_)) text_.clear();
-    // The files of ranks that this run lacks would otherwise keep what is now written again.
-    for (int absent = rank_ + ranks_;
-         !continued.empty() &&
-         (continued.contains(path_of(absent)) || std::filesystem::is_regular_file(path_of(absent)));
-         absent += ranks_) {
-      cut_back(continued, path_of(absent));
-    }
-    flush();
-  }
+  text_sink(output_files::output& target, formatter format)
+      : sink<Record>{target.scope}, target_{&target}, format_{std::move(format)} {}
 
   void write(const Record& record) override {
     const std::size_t whole_records = text_.size();
@@ -64,47 +31,14 @@ class text_sink final : public sink<Record> {
   }
 
   void flush() override {
-    if (!file_) return;
-    file_->write(text_);
-    length_ += text_.size();
+    if (target_->own) target_->own->write(text_);
     text_.clear();
   }
 
-  void secure(file_lengths& lengths) override {
-    if (!file_ || !std::filesystem::is_regular_file(path_)) return;
-    file_->sync();
-    sync_folder(std::filesystem::absolute(path_).parent_path());
-    lengths[path_] = length_;
-  }
-
  private:
-  /// Empty for a rank that writes nothing.
-  std::string path_of(int rank) const {
-    if (this->scope() == output_scope::merged) return rank == 0 ? given_.string() : "";
-    return std::filesystem::path{given_}
-        .replace_extension(concat(rank, given_.extension().string()))
-        .string();
-  }
-
-  /// Drops what was written after the checkpoint.
-  static std::uint64_t cut_back(const file_lengths& continued, const std::string& path) {
-    const std::uint64_t length = continued.contains(path) ? continued.at(path) : 0;
-    if (!std::filesystem::is_regular_file(path) || std::filesystem::file_size(path) < length) {
-      fail("the checkpoint continues the output in ", path, ", which is missing or shorter than ", length,
-           " bytes");
-    }
-    std::filesystem::resize_file(path, length);
-    return length;
-  }
-
-  int rank_;
-  int ranks_;
-  std::filesystem::path given_;
-  std::string path_;
-  std::string text_;
+  output_files::output* target_;
   formatter format_;
-  std::optional<durable_file> file_;
-  std::uint64_t length_ = 0;
+  std::string text_;
 };
 
 }  // namespace detail
@@ -118,7 +52,7 @@ void write_text(Simulation& sim, const std::filesystem::path& path, std::string 
   auto& core = engine_of(sim);
   if (path.empty()) detail::fail("the path of an output file is empty");
   core.add_sink(std::make_unique<detail::text_sink<typename Simulation::record>>(
-      core.rank.network, scope, path, std::move(header), std::move(format)));
+      detail::files_of(core).add(path, scope, std::move(header)), std::move(format)));
 }
 
 }  // namespace lookback

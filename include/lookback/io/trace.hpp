@@ -7,7 +7,9 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 #include <string>
+#include <string_view>
 
+#include "lookback/io/output_files.hpp"
 #include "lookback/simulation.hpp"
 
 namespace lookback {
@@ -20,11 +22,18 @@ class tracer final : public observer<typename Model::time> {
   using time = typename Model::time;
 
  public:
-  tracer(engine<Model>& core, std::filesystem::path path) : core_{&core}, path_{std::move(path)} {}
+  tracer(engine<Model>& core, std::filesystem::path path) : core_{&core}, path_{std::move(path)} {
+    files_of(core).reserve(path_);
+  }
 
   void begin(time /*end*/) override {
+    files_of(*core_).check();
     extend([&] {
-      if (file_.is_open()) return;
+      if (origin_) {
+        file_.open(path_, std::ios::in | std::ios::out);
+        file_.seekp(-std::ssize(ending), std::ios::end);
+        return;
+      }
       file_.open(path_);
       for (int rank = 0; rank < network().size(); ++rank) {
         add({{"ph", "M"},
@@ -42,10 +51,34 @@ class tracer final : public observer<typename Model::time> {
   }
 
   void paused() override {
-    if (on_any_rank(network(), network().now() - slice_began_ >= patience())) finish();
+    if (on_any_rank(network(), network().now() - slice_began_ >= patience())) end_slice();
   }
 
+  /// Some file systems report a failed write only when the file is closed.
   void finish() override {
+    end_slice();
+    on_root(network(), [&] {
+      file_.close();
+      require_written();
+    });
+  }
+
+ private:
+  static constexpr std::string_view ending = "\n]\n";
+  static constexpr std::array names{"handling", "rollback", "communication", "waiting"};
+
+  struct slice {
+    duration began;
+    std::array<duration, names.size()> spent;
+    std::size_t bytes;
+  };
+
+  endpoint& network() const { return core_->rank.network; }
+  static double microseconds(duration span) {
+    return std::chrono::duration<double, std::micro>{span}.count();
+  }
+
+  void end_slice() {
     slice own{std::exchange(slice_began_, network().now()) - *origin_, {}, core_->loop.bytes()};
     for (std::size_t index = 0; index < names.size(); ++index) {
       const duration total = core_->rank.clock.spent()[static_cast<activity>(index)];
@@ -63,26 +96,16 @@ class tracer final : public observer<typename Model::time> {
     });
   }
 
- private:
-  static constexpr std::array names{"handling", "rollback", "communication", "waiting"};
-
-  struct slice {
-    duration began;
-    std::array<duration, names.size()> spent;
-    std::size_t bytes;
-  };
-
-  endpoint& network() const { return core_->rank.network; }
-  static double microseconds(duration span) {
-    return std::chrono::duration<double, std::micro>{span}.count();
+  void require_written() const {
+    if (!file_) fail("cannot write the trace to ", path_.string());
   }
 
   /// Leaves the file complete, so that a run that is killed has a trace too.
   void extend(auto&& add_entries) {
     on_root(network(), [&] {
       add_entries();
-      if (!(file_ << "\n]\n" << std::flush).seekp(-3, std::ios::cur))
-        fail("cannot write the trace to ", path_.string());
+      (file_ << ending << std::flush).seekp(-std::ssize(ending), std::ios::cur);
+      require_written();
     });
   }
 
