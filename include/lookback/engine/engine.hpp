@@ -47,7 +47,7 @@ class engine {
   rounds<Model> loop;
   committed_output<Model> output;
   standing<time> status;
-  file_lengths continued_files;
+  std::unique_ptr<run_files> files;
   bool started = false;
 
   template <class Process>
@@ -122,16 +122,9 @@ class engine {
     return run_to(checked_time<time>(end, "end"));
   }
 
-  /// Opens the sinks, starts the processes if that is still to do, and finds GVT.
+  /// Opens the files, starts the processes if that is still to do, and finds GVT.
   void prepare() {
-    if (!continued_files.empty() && std::none_of(output.sinks.begin(), output.sinks.end(),
-                                                 [](auto& each) { return each->keeps_files(); })) {
-      fail("the checkpoint continues the output in ", continued_files.begin()->first,
-           ", which this run would leave with a gap: write it again");
-    }
-    together(rank.network, [&] {
-      for (auto& each : output.sinks) each->open(continued_files);
-    });
+    if (files) files->open();
     if (!std::exchange(started, true)) start_processes();
     loop.restart();
   }
@@ -241,14 +234,20 @@ class engine {
     require_not_passed("the end ", end);
     bool complete = true;
     guarded([&] {
-      for (auto& each : observers_) each->begin(end);
-      prepare();
-      run_began_ = rank.network.now();
-      const time began_at = status.now;
-      while (complete && status.now < end) complete = run_to_next_stop(end);
-      if (status.now == forever<time>) status.now = status.running_to = std::max(began_at, after_last_event());
-      status.run_time += rank.network.now() - *std::exchange(run_began_, std::nullopt);
-      for (auto& each : observers_) each->finish();
+      try {
+        for (auto& each : observers_) each->begin(end);
+        prepare();
+        run_began_ = rank.network.now();
+        const time began_at = status.now;
+        while (complete && status.now < end) complete = run_to_next_stop(end);
+        if (status.now == forever<time>) status.now = status.running_to = std::max(began_at, after_last_event());
+        status.run_time += rank.network.now() - *std::exchange(run_began_, std::nullopt);
+        if (files) files->confirm_writes();
+        for (auto& each : observers_) each->finish();
+      } catch (...) {
+        for (auto& each : observers_) each->abandon();
+        throw;
+      }
     });
     return complete;
   }
