@@ -19,8 +19,9 @@ endfunction()
 file(GLOB engine_sources CONFIGURE_DEPENDS engine/*.cpp examples/*.cpp)
 file(GLOB graph_sources CONFIGURE_DEPENDS graph/*.cpp)
 add_test_sources(engine support/random_model.cpp support/scripted.cpp ${engine_sources}
-  io/checkpoints.cpp io/output.cpp io/pauses.cpp)
-add_test_sources(graph support/harness.cpp ${graph_sources} io/graph_files.cpp)
+  io/checkpoints.cpp io/continued_output.cpp io/file_systems.cpp io/output.cpp io/pauses.cpp io/signals.cpp)
+add_test_sources(graph support/harness.cpp support/injected_faults.cpp ${graph_sources}
+  io/graph_checkpoints.cpp io/graph_files.cpp io/stored_values.cpp)
 
 # The fuzz target and the sound model are only compiled here.
 add_library(compiled_only OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp mistakes/model.cpp packaging/main.cpp

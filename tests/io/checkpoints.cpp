@@ -166,8 +166,10 @@ TEST_CASE_METHOD(saved_run, "a damaged checkpoint is refused with the reason", "
       write_file(folder / name, good.substr(0, at));
       expect_refusal(model, "truncated");
     }
-    write_file(folder / name, good.substr(0, 8) + '\2' + good.substr(9));
-    expect_refusal(model, "has format version 2, so it is newer");
+    write_file(folder / name, good.substr(0, 8) + '\3' + good.substr(9));
+    expect_refusal(model, "has format version 3, so it is newer");
+    write_file(folder / name, good.substr(0, 8) + '\1' + good.substr(9));
+    expect_refusal(model, "corrupted");
     write_file(folder / name, good);
   }
   fs::copy_file(folder / "saved/generation-1/share-0", folder / "saved/generation-1/share-1",

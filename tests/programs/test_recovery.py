@@ -1,4 +1,5 @@
 """Ranks are killed or signalled by process id, and the run must resume to the uninterrupted result."""
+import contextlib
 import os
 import pathlib
 import random
@@ -6,9 +7,10 @@ import shutil
 import signal
 import subprocess
 import time
+from typing import Callable, List, Tuple
 
 import netlists
-from support import Case, command
+from support import SOURCE, Case, command, run
 
 CIRCUIT = "examples/circuit"
 FLAGS = "c.blif --delay random --vectors 600 --vcd out.vcd"
@@ -32,48 +34,77 @@ class Recovery(Case):
     def outcome(self, report):
         return report["digest"], report["events_committed"], hash((self.folder / "out.vcd").read_bytes())
 
-    def interrupt(self, flags, ready, wait, how):
-        """Signals one rank a while after a file has appeared, and returns the job's status and errors."""
+    def interrupt(self, flags: str, ready: str, send: Callable[[List[int]], None]) -> Tuple[int, str]:
+        """Once a file has appeared, calls `send` with the launcher and the ranks. Returns the job's status and errors."""
         shutil.rmtree(self.folder / "saved", ignore_errors=True)
         (self.folder / "out.vcd").unlink()
         with subprocess.Popen(command(2, CIRCUIT, f"{FLAGS} --checkpoint saved {flags}"), cwd=self.folder, text=True,
                               stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as job:
             while job.poll() is None and not (self.folder / ready).exists():
                 time.sleep(0.001)
-            time.sleep(wait)
-            for rank in random.sample(descendants(job.pid)[-2:], k=min(1, len(descendants(job.pid)) // 3)):
-                try:
-                    os.kill(rank, how)
-                except ProcessLookupError:
-                    pass
+            processes = descendants(job.pid)
+            with contextlib.suppress(ProcessLookupError):
+                if len(processes) >= 3:
+                    send(processes)
             errors = job.communicate()[1]
         return job.returncode, errors
+
+    def in_writing(self) -> bool:
+        """Whether a new generation has been begun and the old one not yet removed."""
+        return len(list((self.folder / "saved").glob("generation-*"))) > 1
+
+    def kill_in_writing(self, processes: List[int]) -> None:
+        """Stops both ranks for each look at the folder, so that what was seen is what the kill leaves."""
+        while True:
+            for rank in processes[-2:]:
+                os.kill(rank, signal.SIGSTOP)
+            time.sleep(0.002)
+            how = signal.SIGKILL if self.in_writing() else signal.SIGCONT
+            for rank in processes[-2:]:
+                os.kill(rank, how)
+            if how == signal.SIGKILL:
+                return
+            time.sleep(0.002)
 
     def test_a_killed_run_resumes(self):
         choice = random.Random(1)
         kills = int(os.environ.get("LOOKBACK_KILLS", 4))
         killed = in_writing = 0
+
+        def kill_at_random(processes: List[int]) -> None:
+            time.sleep(choice.uniform(0, 0.1))
+            os.kill(choice.choice(processes[-2:]), signal.SIGKILL)
+
         for attempt in range(10 * kills):
             schedule = choice.choice(("--checkpoint-every 3000", "--checkpoint-seconds 0.002"))
             protocol = choice.choice(("optimistic", "conservative", "auto"))
-            status, _ = self.interrupt(f"{schedule} --protocol {protocol}", "saved/manifest", choice.uniform(0, 0.1), signal.SIGKILL)
+            status, _ = self.interrupt(f"{schedule} --protocol {protocol}", "saved/manifest",
+                                       kill_at_random if in_writing else self.kill_in_writing)
             killed += status != 0
-            in_writing += len(list((self.folder / "saved").glob("generation-*"))) > 1
+            in_writing += status != 0 and self.in_writing()
             resumed = self.report(1 + attempt % 3, CIRCUIT, f"{FLAGS} --resume saved --partition cyclic")
             self.assertEqual(self.outcome(resumed), self.expected)
-            if killed == kills:
+            if killed >= kills and in_writing:
                 break
-        self.assertEqual(killed, kills)
+        self.assertGreaterEqual(killed, kills)
+        self.assertGreater(in_writing, 0)
         print(f"{killed} runs were killed and resumed, {in_writing} of them while a checkpoint was being written")
 
     def test_sigterm_saves_and_stops(self):
         for _ in range(5):  # a run may end before the signal comes
-            status, errors = self.interrupt("", "out.vcd", 0, signal.SIGTERM)
+            status, errors = self.interrupt("", "out.vcd", lambda processes: os.kill(processes[-1], signal.SIGTERM))
             if "terminated by a signal" in errors:
                 break
         self.assertIn("terminated by a signal", errors)
         self.assertNotEqual(status, 0)
         self.assertEqual(self.outcome(self.report(3, CIRCUIT, f"{FLAGS} --resume saved")), self.expected)
+
+    def test_a_run_says_beforehand_what_a_resume_would_start_from(self) -> None:
+        said = run(command(2, CIRCUIT, f"{FLAGS} --checkpoint saved --checkpoint-every 3000 --end 5000"), cwd=self.folder).stderr
+        resume = "circuit: a resume from the checkpoint in saved would start at time"
+        self.assertEqual(said.splitlines(), ["circuit: there is no checkpoint in saved to resume from yet", f"{resume} 3000", f"{resume} 5000"])
+        said = run(command(0, CIRCUIT, f"{FLAGS} --resume saved --checkpoint later --end 6000"), cwd=self.folder).stderr
+        self.assertEqual(said.splitlines(), [f"{resume} 5000", f"{resume} 6000".replace("saved", "later")])
 
     def test_a_finished_run_goes_on_to_a_later_end(self):
         self.report(2, CIRCUIT, f"{FLAGS} --checkpoint saved --end 5000")
@@ -81,3 +112,48 @@ class Recovery(Case):
         self.refuse(0, CIRCUIT, f"{FLAGS} --resume saved --set a=1", "another model or seed")
         self.refuse(0, CIRCUIT, f"{FLAGS} --resume saved --end 10", "the end 10 is before time 5000")
         self.assertEqual(self.outcome(self.report(3, CIRCUIT, f"{FLAGS} --resume saved --checkpoint ./saved")), self.expected)
+
+
+class Files(Case):
+    FLAGS = "--vectors 12 --vcd half.vcd"
+
+    def setUp(self) -> None:
+        super().setUp()
+        self.fixture = SOURCE / "tests/fixtures/circuit-1"
+        self.netlist = (self.fixture / "half.blif").read_text()
+        (self.folder / "half.blif").write_text(self.netlist)
+
+    def test_an_input_counts_by_its_content(self) -> None:
+        self.report(2, CIRCUIT, f"half.blif {self.FLAGS} --checkpoint saved --end 30")
+        (self.folder / "half.blif").write_text(self.netlist.replace("11 1", "00 1"))
+        self.refuse(2, CIRCUIT, f"half.blif {self.FLAGS} --resume saved", "another model or seed")
+        (self.folder / "renamed.blif").write_text(self.netlist)
+        resumed = self.report(2, CIRCUIT, f"renamed.blif {self.FLAGS} --resume saved")
+        self.assertEqual(resumed["digest"], self.report(0, CIRCUIT, "renamed.blif --vectors 12")["digest"])
+
+    def test_no_output_overwrites_another_file_of_the_run(self) -> None:
+        (self.folder / "soft").symlink_to("half.blif")
+        (self.folder / "dangling").symlink_to("new")
+        os.link(self.folder / "half.blif", self.folder / "hard")
+        for flags in ("--vcd half.blif", "--vcd soft", "--vcd hard", "--vcd none/../half.blif", "--trace ./half.blif",
+                      "--vcd new --trace dangling", "--vcd new --checkpoint new/", "--trace saved/manifest --checkpoint saved",
+                      "--vcd saved/generation-1/share-0 --resume saved"):
+            self.refuse(0, CIRCUIT, f"half.blif {flags}", "would overwrite")
+        self.assertEqual((self.folder / "half.blif").read_text(), self.netlist)
+        self.report(0, CIRCUIT, "half.blif --vcd saved/half.vcd --trace saved/trace.json --checkpoint saved")
+
+    def test_the_epidemic_keeps_its_network(self) -> None:
+        (self.folder / "edges.csv").write_text("1,2\n")
+        self.refuse(2, "examples/epidemic", "--graph edges.csv --csv ./edges.csv", "would overwrite")
+        self.assertEqual((self.folder / "edges.csv").read_text(), "1,2\n")
+
+    def test_a_checkpoint_of_format_1_continues_its_output(self) -> None:
+        """Never regenerate the fixture: every later version must open it as it is."""
+        whole = self.report(0, CIRCUIT, "half.blif --vectors 12 --vcd whole.vcd")
+        shutil.copytree(self.fixture, self.folder, dirs_exist_ok=True)
+        self.report(3, CIRCUIT, f"half.blif {self.FLAGS} --resume saved --end 35")
+        self.refuse(0, CIRCUIT, f"half.blif {self.FLAGS}", "which this run would overwrite")
+        self.report(2, CIRCUIT, f"half.blif {self.FLAGS} --resume saved --checkpoint saved --end 40")
+        resumed = self.report(0, CIRCUIT, f"half.blif {self.FLAGS} --resume saved")
+        self.assertEqual((resumed["outputs"], resumed["events_committed"]), (whole["outputs"], whole["events_committed"]))
+        self.assertCountEqual(*((self.folder / name).read_text().splitlines() for name in ("half.vcd", "whole.vcd")))
