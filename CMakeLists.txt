@@ -13,7 +13,7 @@ add_library(lookback::lookback ALIAS lookback)
 target_include_directories(lookback INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(lookback INTERFACE cxx_std_20)
 lookback_find_core(find_package REQUIRED)
-target_link_libraries(lookback INTERFACE MPI::MPI_CXX Boost::mpi Boost::serialization)
+target_link_libraries(lookback INTERFACE MPI::MPI_CXX Boost::mpi Boost::serialization rt)
 set(lookback_component_scope GLOBAL)
 lookback_add_components()
 

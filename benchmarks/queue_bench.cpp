@@ -16,7 +16,7 @@ void hold(benchmark::State& state) {
   std::array<lookback::detail::basic_event<double, 8, false>, 16> made{};
   const auto draw = [&, kind = kind](auto& next, double now) {
     next.time = now + draw_delay(kind, now, random);
-    next.id = random();
+    next.order = random();
   };
   for (std::int64_t filled = 0; filled < state.range(1); ++filled) {
     draw(made[0], 0);

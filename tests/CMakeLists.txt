@@ -1,4 +1,5 @@
 find_package(Catch2 REQUIRED)
+find_package(Threads REQUIRED)
 find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
 
 add_executable(unit_tests support/main.cpp)
@@ -7,7 +8,7 @@ target_compile_definitions(unit_tests PRIVATE LOOKBACK_FIXTURES="${CMAKE_CURRENT
 target_compile_options(unit_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)  # mostly Catch2
 target_link_libraries(unit_tests PRIVATE
-  lookback::command_line lookback::simulated lookback::metis example_models Catch2::Catch2)
+  lookback::command_line lookback::simulated lookback::metis example_models Catch2::Catch2 Threads::Threads)
 
 # Files that use the same templates are compiled together. -DLOOKBACK_UNITY_TESTS=OFF suits work on one file.
 option(LOOKBACK_UNITY_TESTS "Compile the unit tests in a few large units" ON)
@@ -28,9 +29,13 @@ add_library(compiled_only OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp mistakes/mode
   packaging/second_unit.cpp ../examples/embedded/main.cpp)
 target_link_libraries(compiled_only PRIVATE lookback::lookback example_models)
 
+add_executable(failing_mpi programs/failing_mpi.cpp)
+target_compile_options(failing_mpi PRIVATE -O0)
+target_link_libraries(failing_mpi PRIVATE lookback::lookback)
+
 # All that the tests run, over_tcp.sh included. That leaves out most benchmarks.
 add_custom_target(tested)
-add_dependencies(tested unit_tests phold queueing circuit torus epidemic)
+add_dependencies(tested unit_tests failing_mpi phold queueing circuit torus epidemic)
 if(TARGET graph_rate)
   add_dependencies(tested graph_rate)
 endif()
@@ -83,7 +88,7 @@ endforeach()
 foreach(ranks 1 2 3 5)
   lookback_test(mpirun_${ranks} LABEL unit RANKS ${ranks} COMMAND ${unit_tests} [ranks])
 endforeach()
-foreach(script examples circuit recovery docs mistakes packaging)
+foreach(script examples circuit recovery docs mistakes mpi_failures packaging)
   lookback_test(programs_${script} LABEL programs COMMAND Python3::Interpreter -m unittest test_${script})
 endforeach()
 # Ranks spin while they wait, so these need the cores to themselves.

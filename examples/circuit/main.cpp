@@ -35,14 +35,14 @@ int main(int argc, char** argv) {
   std::filesystem::path vcd;
   std::vector<std::string> settings;
   circuit::experiment setup;
-  program.option("netlist", file, "The BLIF file")->required()->check(CLI::ExistingFile);
+  program.input_file("netlist", file, "The BLIF file")->required();
   program.option("--set", settings, "Fix an input or a bus, as in a=0x1f")->allow_extra_args(false);
   program.option("--vectors", setup.vectors,
                  "Random input vectors to apply; with none, inputs that are not set are 0");
   program.choice("--delay", setup.delays,
                  {{"unit", delay_model::unit}, {"zero", delay_model::zero}, {"random", delay_model::random}},
                  "Inertial delay of each cell");
-  program.option("--vcd", vcd, "Write the waveforms of the ports to this file");
+  program.output_file("--vcd", vcd, "Write the waveforms of the ports to this file");
 
   return program.main(argc, argv, [&](const lookback::communicator& world) {
     std::ifstream in{file};

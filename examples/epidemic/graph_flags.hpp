@@ -17,8 +17,7 @@ class graph_flags {
   explicit graph_flags(lookback::program& program) : program_{&program} {
     using lookback::header_row, lookback::node_labels;
     CLI::Option* file =
-        program.option("--graph", path_, "An edge list, a METIS file or a Matrix Market file")
-            ->check(CLI::ExistingFile);
+        program.input_file("--graph", path_, "An edge list, a METIS file or a Matrix Market file");
     program.choice("--format", options_.format, formats_, "The format of the file")->needs(file);
     program
         .option("--columns", columns_, "Source, target and any weight, by name or position: from,to or 2,3,4")

@@ -58,7 +58,10 @@ void write_curve(const std::filesystem::path& path, const std::vector<epidemic::
     lookback::append_csv_row(text, step++, each.susceptible, each.infected, each.recovered,
                              each.new_infections);
   }
-  if (!(std::ofstream{path} << text << std::flush)) throw std::runtime_error{"cannot write " + path.string()};
+  std::ofstream out{path};
+  out << text;
+  out.close();
+  if (!out) throw std::runtime_error{"cannot write " + path.string()};
 }
 
 }  // namespace
@@ -87,7 +90,7 @@ int main(int argc, char** argv) {
   program.option("--recovery", rates.recovery, "Probability per step")->check(CLI::Range(0.0, 1.0));
   program.option("--steps", steps, "Steps to run");
   program.option("--seed", seed, "Seed of all random numbers");
-  program.option("--csv", csv, "Write the curve to this file");
+  program.output_file("--csv", csv, "Write the curve to this file");
 
   return program.main(argc, argv, [&](const lookback::communicator& world) {
     std::vector<epidemic::census> curve;

@@ -169,16 +169,18 @@ class process_checker {
     return due && due->time == next.time;
   }
 
-  /// The engine notices that events with windows set timers when it sees one do so. If other events set timers
-  /// too, theirs can hide that for good.
+  /// The engine notices that events with windows set timers when it sees one do so. If other events set
+  /// timers too, theirs can hide that for good.
   void check_timer(const trail& recent, const step& current) {
-    if (current.handled.event_type == Model::wakeup_type) return;
     const auto before = wakeup_of(*current.before);
+    others_set_timers_ |= recent.steps.empty() && before;
+    if (current.handled.event_type == Model::wakeup_type) return;
     const auto after = wakeup_of(*current.result.after);
     const bool windowed = current.vlt < current.handled.time;
-    others_set_timers_ |= (recent.steps.empty() && before) || (!windowed && after && after != before);
+    others_set_timers_ |= !windowed && after && after != before;
     if (windowed && others_set_timers_ && after != before && after == wakeup<time>{current.handled.time}) {
-      blame(current, "sets a timer for its own time, though it may be handled early: give the wake-up an as_of");
+      blame(current,
+            "sets a timer for its own time, though it may be handled early: give the wake-up an as_of");
     }
   }
 
@@ -237,7 +239,8 @@ class process_checker {
     const std::size_t processes = rank_->processes.template of<Process>().residents.size();
     const std::size_t kept = std::clamp<std::size_t>(memory_for_steps / processes / each, 2, most_steps);
     while (recent.steps.size() > kept ||
-           (recent.steps.size() > fewest_steps && recent.steps[fewest_steps].handled.time <= earlier_by(now, recent.widest))) {
+           (recent.steps.size() > fewest_steps &&
+            recent.steps[fewest_steps].handled.time <= earlier_by(now, recent.widest))) {
       rank_->out.values.release(recent.steps.front().handled);
       recent.steps.pop_front();
     }
@@ -312,7 +315,8 @@ class model_checker<Model, mp::mp_list<Processes...>> {
 
 /// Runs like `run_until`, and meanwhile tests what parallel runs rely on: that windows hold, that handlers
 /// are deterministic and keep all state in their process, that `serialize` is complete, and that processes
-/// which are declared speculative survive a late event. Throws at the first fault, naming the process and the events. The protocol must be sequential.
+/// which are declared speculative survive a late event. Throws at the first fault, naming the process and the
+/// events. The protocol must be sequential.
 template <class Processes, class Events, class Time, class Record>
 bool check(simulation<Processes, Events, Time, Record>& sim, auto end) {
   using model = typename simulation<Processes, Events, Time, Record>::model;

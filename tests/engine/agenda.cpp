@@ -28,7 +28,7 @@ TEST_CASE("an agenda without lookahead gives exactly the safe events, and each a
       // Times on a grid tie with one another, and with look-back times.
       made.time = now + (1 + std::floor(random.exponential(256))) / 256;
       made.lookback = made.time - static_cast<double>(random.below(40)) / 256;
-      made.id = made.serial = random();
+      made.order = made.serial = random();
       pending.insert(agenda.push(made));
       return made;
     };
@@ -51,7 +51,7 @@ TEST_CASE("an agenda without lookahead gives exactly the safe events, and each a
           {gvt.next_depth(), lookback::detail::long_ago<double>, cap, gvt.time, 8U << seed % 8});
       while (const queued* taken = agenda.take(lookback::forever<>)) {
         const queued next = *taken;
-        if (next.id != pending.begin()->id) ++out_of_order;
+        if (next.order != pending.begin()->order) ++out_of_order;
         agreed = agreed && allowed(next) && pending.erase(next) == 1;
         if (next.anti) {
           queued twin = next;

@@ -37,7 +37,7 @@ TEST_CASE("the queue agrees with a sorted set on every kind of delay", "[engine]
         made.time = now + delays[trial % delays.size()](random, step);
         made.lookback = random.bernoulli(0.1) ? made.time - random.exponential(5) : made.time;
         made.tie = {random.below(2U), 0};
-        made.id = random();
+        made.order = random();
         queue.push(made);
         sorted.insert(made);
         keys.insert(made.key());
@@ -50,13 +50,13 @@ TEST_CASE("the queue agrees with a sorted set on every kind of delay", "[engine]
         agreed = agreed && left <= sorted.begin()->coordinate();
       } else {
         agreed = queue.least_key(entry::key_type::none()) == *keys.begin() &&
-                 queue.top()->id == sorted.begin()->id;
+                 queue.top()->order == sorted.begin()->order;
         now = std::max(now, std::min(queue.top()->lookback, 1e200));
         keys.erase(sorted.extract(sorted.begin()).value().key());
         queue.pop();
       }
       if (step == 20'000) {
-        const auto odd = [](const auto& each) { return each.id % 2 == 1; };
+        const auto odd = [](const auto& each) { return each.order % 2 == 1; };
         queue.erase_if(odd);
         std::erase_if(sorted, odd);
         std::erase_if(keys, odd);
@@ -75,12 +75,12 @@ TEST_CASE("a run of ties too long for the cache comes out in order", "[engine]")
   for (std::uint64_t& id : ids) {
     entry made{};
     made.time = made.lookback = 1;
-    made.id = id = random();
+    made.order = id = random();
     queue.push(made);
   }
   std::ranges::sort(ids);
   CHECK(std::ranges::all_of(ids, [&](std::uint64_t id) {
-    const bool next = queue.top()->id == id;
+    const bool next = queue.top()->order == id;
     queue.pop();
     return next;
   }));
@@ -118,13 +118,13 @@ TEST_CASE("entries at the least possible time stay in order across an erase", "[
   lookback::detail::event_queue<lookback::detail::basic_event<std::uint64_t, 8, false>> queue;
   const auto push = [&](std::uint64_t id) {
     lookback::detail::basic_event<std::uint64_t, 8, false> made{};
-    made.id = id;
+    made.order = id;
     queue.push(made);
   };
   push(1);
   queue.erase_if([](const auto&) { return false; });
   push(2);
-  CHECK(queue.top()->id == 1);
+  CHECK(queue.top()->order == 1);
 }
 
 }  // namespace

@@ -140,8 +140,7 @@ script delay_line(bool with_ticks) {
               },
           .on_signal =
               [=](actor& self, const signal&, context& ctx) {
-                const int least = ctx.now() < 3 ? 1 : 0;
-                add_timer(self, static_cast<std::int64_t>(ctx.now()) + least + ctx.random().below(3));
+                add_timer(self, static_cast<std::int64_t>(ctx.now()) + ctx.random().below(3));
               },
           .wake =
               [=](actor& self, context& ctx) {
@@ -206,8 +205,8 @@ TEST_CASE("after an endless run, now() is just after the last event and the run 
   const script lines{.start = [](actor& self, context&) { self.timer = 50; },
                      .on_signal =
                          [](actor& self, const signal&, context&) {
- self.timer.reset();
- ++self.count;
+                           self.timer.reset();
+                           ++self.count;
                          }};
   under_every_protocol([&](const communicator& world, const lookback::options<>& options) {
     auto sim = make(world, 2, lines, options);

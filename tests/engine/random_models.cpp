@@ -53,8 +53,9 @@ TEST_CASE("random models give the oracle's result on 1 to 16 ranks", "[random]")
     const shape model{seed};
     const bool floating = seed % 3 == 0;
     const expectation expected = floating ? interpret<double>(model) : interpret(model);
-    const lookback::statistics totals = (floating ? try_model<double> : try_model<ticks>)(
-        model, static_cast<int>(1 + seed % 16), chosen, expected.outcome);
+    const lookback::statistics totals =
+        (floating ? try_model<double> : try_model<ticks>)(model, static_cast<int>(1 + seed % 16), chosen,
+                                                          expected.outcome);
     link_ties += expected.link_ties;
     instant_timers += expected.instant_timers;
     if (chosen == protocol::conservative) CHECK(totals.events_undone == 0);
@@ -62,8 +63,8 @@ TEST_CASE("random models give the oracle's result on 1 to 16 ranks", "[random]")
     switches += totals.protocol_switches;
   }
   if (models < 100) return;
-  for (const std::uint64_t count :
-       {all.events_undone, all.events_replayed, all.stragglers_absorbed, all.anti_messages, switches, link_ties, instant_timers})
+  for (const std::uint64_t count : {all.events_undone, all.events_replayed, all.stragglers_absorbed,
+                                    all.anti_messages, switches, link_ties, instant_timers})
     CHECK(count > models / 2);
 }
 
@@ -79,7 +80,9 @@ TEST_CASE("random models whose handlers throw give the oracle's error on every r
     const std::string expected = interpret(model).error;
     const protocol chosen = seed % 7 == 0 ? protocol::conservative : protocol::optimistic;
     const auto program = [&](const lookback::communicator& world) {
-      const std::string message = error_of([&] { instance{world, model, {.protocol = chosen}}.sim.run_until(model.end); });
+      const std::string message = error_of([&] {
+        instance{world, model, {.protocol = chosen}}.sim.run_until(model.end);
+      });
       CHECK(message.substr(0, message.find(" [")) == expected);
     };
     on_ranks(static_cast<int>(2 + seed % 4), program, seed);

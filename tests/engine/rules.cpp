@@ -285,9 +285,9 @@ TEST_CASE("a send with an early look-back time goes before what is queued", "[ru
   }};
   on_ranks(1, [&](const lookback::communicator& world) {
     auto sim = make(world, 1, lines, {.protocol = lookback::protocol::optimistic});
-    for (const int time : {1, 5}) sim.inject(id(0), time, signal{time});
+    for (const int time : {0, 1, 5}) sim.inject(id(0), time, signal{time, time == 0 ? 1.0 : 0.0});
     sim.run_until(10);
-    CHECK(all_seen(sim) == std::vector<std::int64_t>{1, 7, 5});
+    CHECK(all_seen(sim) == std::vector<std::int64_t>{0, 1, 7, 5});
   });
 }
 

@@ -100,7 +100,8 @@ TEST_CASE("a model that has not allowed speculation meets only real states, and 
     CHECK(sharing.empty_stocks == 0);
     CHECK(sharing.sim.statistics().events_undone == 0);
     CHECK(market<owned_counts>{world}.run() == 1500);
-    CHECK_ERROR((market<owned_counts>{world, {.protocol = protocol::optimistic}}), "cannot be copied and assigned");
+    CHECK_ERROR((market<owned_counts>{world, {.protocol = protocol::optimistic}}),
+                "cannot be copied and assigned");
   });
 }
 
@@ -169,7 +170,7 @@ static_assert(deeply_copyable<holder<tree>> && deeply_copyable<holder<std::share
               deeply_copyable<holder<std::map<int, std::variant<int, std::string>>>>);
 static_assert(!deeply_copyable<holder<owner>> && !deeply_copyable<holder<std::map<int, owner>>> &&
               !deeply_copyable<holder<std::vector<holder<std::vector<owner>>>>> &&
-              !deeply_copyable<holder<std::variant<int, std::vector<owner>>>> &&
+              !deeply_copyable<holder<std::tuple<int, std::vector<owner>>>> &&
               !deeply_copyable<holder<std::optional<std::vector<owner>>>>);
 
 }  // namespace

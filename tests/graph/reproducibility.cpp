@@ -84,8 +84,9 @@ TEST_CASE("a graph resumes on any rank count", "[checkpoints]") {
     save_checkpoint(graph, lookback::checkpoint_folder{folder / "saved"});
   });
   const std::uint64_t expected = colony_after(8);
-  // Never regenerate the fixture: every later version must open it as it is.
-  for (const auto& saved : {folder / "saved", std::filesystem::path{LOOKBACK_FIXTURES} / "graph-1"}) {
+  // Never regenerate a fixture: every later version must open it as it is.
+  const std::filesystem::path fixtures{LOOKBACK_FIXTURES};
+  for (const auto& saved : {folder / "saved", fixtures / "graph-1", fixtures / "graph-2"}) {
     on_every_world([&](const communicator& world) {
       global other_seed{world, 2};
       CHECK_ERROR(resume(other_seed, lookback::checkpoint_folder{saved}), "another model or seed");

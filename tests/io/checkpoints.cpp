@@ -241,16 +241,21 @@ TEST_CASE_METHOD(saved_run, "a full disk or an unwritable folder leaves the last
 }
 
 // Never regenerate a fixture: every later version must open it as it is.
-TEST_CASE("the stored checkpoint of format 1 still opens", "[checkpoints]") {
+TEST_CASE("the stored checkpoints of all formats still open", "[checkpoints]") {
+  const int format = GENERATE(1, 2);
   shape model{4};
   model.wakeups = true;
-  const result expected = without_output(reference(model));
+  model.shortest_timer = format == 1 ? 1 : 0;
+  model.injections = format == 1 ? 0 : 3;
   on_ranks(3, [&](const communicator& world) {
     instance run{world, model, {}};
-    resume(run.sim, checkpoint_folder{fs::path{LOOKBACK_FIXTURES} / "simulation-1"});
-    CHECK(run.sim.now() > 0);
+    resume(run.sim,
+           checkpoint_folder{fs::path{LOOKBACK_FIXTURES} / ("simulation-" + std::to_string(format))});
+    const ticks saved_at = run.sim.now();
+    CHECK(saved_at > 0);
     run.sim.run_until(model.end);
-    CHECK(without_output(run.outcome()) == expected);
+    const expectation expected = interpret<ticks>(model, format == 1 ? saved_at : 0);
+    CHECK(without_output(run.outcome()) == without_output(expected.outcome));
   });
 }
 

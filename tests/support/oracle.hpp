@@ -17,9 +17,9 @@
 
 namespace test {
 
-/// The meaning of a model, by the manual: one map of events, handled in key order. Of the library it takes only
-/// what a handler's signature needs: the types of ids, priorities and wake-ups, and the random numbers. Its
-/// time is a 64-bit type, and every process type has windows and wake-ups.
+/// The meaning of a model, by the manual: one map of events, handled in key order. Of the library it takes
+/// only what a handler's signature needs: the types of ids, priorities and wake-ups, and the random numbers.
+/// Its time is a 64-bit type, and every process type has windows and wake-ups.
 template <class Time, class Record, class... Processes>
 class oracle {
   using word = std::uint64_t;
@@ -126,7 +126,8 @@ class oracle {
 
   word link_order(Time time, process_id sender, word count) const {
     const word salt = lookback::mix(lookback::mix(seed_), ~word{1});
-    const __uint128_t product = __uint128_t{hash_of(salt, time, sender)} * (hash_of(salt, time, sender) ^ salt);
+    const __uint128_t product =
+        __uint128_t{hash_of(salt, time, sender)} * (hash_of(salt, time, sender) ^ salt);
     return (static_cast<word>(product >> 64) ^ static_cast<word>(product)) / 2 + count;
   }
 

@@ -67,7 +67,8 @@ result basic_instance<Time>::outcome() {
 
 template <class Time>
 expectation interpret(const shape& model, std::optional<Time> links_from) {
-  oracle<Time, entry, typename family<Time>::scribe_type, typename family<Time>::counter_type> world{model.seed};
+  oracle<Time, entry, typename family<Time>::scribe_type, typename family<Time>::counter_type> world{
+      model.seed};
   world.links_from = links_from;
   family<Time>::populate(world, model);
   world.run_until(time_of<Time>(model.end));

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-/// Seeded models with many ties, zero delays, fan-out, wake-ups of any length and windows of all widths, whose
-/// handlers depend on everything that their windows allow.
+/// Seeded models with many ties, zero delays, fan-out, wake-ups of any length and windows of all widths,
+/// whose handlers depend on everything that their windows allow.
 ///
 /// The stored checkpoints hold these types. Their names, their `serialize` and what a `shape` makes them do
 /// must stay; new behaviour needs a new member of `shape`.
@@ -120,7 +120,9 @@ struct participant {
   }
 
   /// Timers of length zero must not feed on one another for ever.
-  std::int64_t wake_fuel(const auto& ctx) const { return ctx.depth() == 0 ? 2 : ctx.depth() % 4 == 0 ? 1 : 0; }
+  std::int64_t wake_fuel(const auto& ctx) const {
+    return ctx.depth() == 0 ? 2 : ctx.depth() % 4 == 0 ? 1 : 0;
+  }
 };
 
 /// Logs every event and reads all of the log that it may. It also serves some events first come, first
@@ -272,8 +274,8 @@ using instance = basic_instance<ticks>;
 /// What the oracle makes of a model.
 struct expectation {
   result outcome;
-  std::string error{};              ///< the start of the message, if a handler throws
-  std::uint64_t link_ties = 0;      ///< events that only the order of their link tells from the one before
+  std::string error{};               ///< the start of the message, if a handler throws
+  std::uint64_t link_ties = 0;       ///< events that only the order of their link tells from the one before
   std::uint64_t instant_timers = 0;  ///< wake-ups that were set at their own time
 };
 

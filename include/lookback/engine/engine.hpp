@@ -102,8 +102,8 @@ class engine {
     const std::uint64_t hash = mix(mix(rank.settings.seed, status.injected + 1), ~std::uint64_t{});
     std::uint64_t unused_count = 0;
     const auto outside = stand_in<Model>(long_ago<time>, to);
-    context<Model>{rank.out, outside, to, hash, at, unused_count}.send_at(
-        to, at, std::forward<Event>(value), order);
+    context<Model>{rank.out, outside, to, hash, at, unused_count}.send_at(to, at, std::forward<Event>(value),
+                                                                          order);
     event<Model>& made = rank.out.sends[rank.out.sends.begin()];
     made.tie = {0, made.tie.priority()};  // with unsigned time, the time 0 is not after `long_ago`
     made.order = link_order(rank.out.link_salt, made.time, outside_world, status.injected++);
@@ -135,6 +135,12 @@ class engine {
     loop.settle();
     wary_at_ = loop.gvt().time;
     return least_of_all(rank.network, rank.failed.at) == key<time>::none();
+  }
+
+  /// The greatest time of any final event, or 0.
+  time latest_event() {
+    return all_reduce(rank.network, rank.latest_committed,
+                      [](time one, time other) { return std::max(one, other); });
   }
 
   statistics totals() {
@@ -240,7 +246,8 @@ class engine {
         run_began_ = rank.network.now();
         const time began_at = status.now;
         while (complete && status.now < end) complete = run_to_next_stop(end);
-        if (status.now == forever<time>) status.now = status.running_to = std::max(began_at, after_last_event());
+        if (status.now == forever<time>)
+          status.now = status.running_to = std::max(began_at, after_last_event());
         status.run_time += rank.network.now() - *std::exchange(run_began_, std::nullopt);
         if (files) files->confirm_writes();
         for (auto& each : observers_) each->finish();
@@ -253,9 +260,8 @@ class engine {
   }
 
   time after_last_event() {
-    const auto later = [](time one, time other) { return std::max(one, other); };
     const bool any = all_reduce(rank.network, rank.counts.events_committed, std::plus<>{}) > 0;
-    return any ? just_after(all_reduce(rank.network, rank.latest_committed, later)) : time{};
+    return any ? just_after(latest_event()) : time{};
   }
 
   /// Garbage must not count, since it lingers for longer under one protocol than under another.

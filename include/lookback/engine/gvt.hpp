@@ -67,8 +67,8 @@ class gvt {
   /// and at least one depth down; what was in flight may not be here yet.
   key<Time> safe_bound(Time lookahead) const {
     if (least_ == key<Time>::none()) return least_;
-    return std::min(in_flight_,
-                    std::max(least_.next_depth(), key<Time>::before(earliest_arrival(least_.time, lookahead))));
+    return std::min(in_flight_, std::max(least_.next_depth(),
+                                         key<Time>::before(earliest_arrival(least_.time, lookahead))));
   }
 
  private:

@@ -62,8 +62,7 @@ class kernel : public router<Model> {
       const event_type* next = this->template next_event<Kept>();
       if (next == nullptr) break;
       prefetch();
-      if (loses_window(*next)) [[unlikely]] {
-        requeue_without_window(*next);
+      if (window_in_doubt(*next) && put_back<Kept>(*next)) [[unlikely]] {
         continue;
       }
       if (next->anti) [[unlikely]] {
@@ -135,7 +134,16 @@ class kernel : public router<Model> {
 
   /// Whether the events of this process type have lost their windows (see `give_up_windows`).
   bool in_key_order(std::size_t process_type) const {
-    return Model::wakes_and_windows && in_key_order_[process_type];
+    return Model::wakes_and_windows && windows_[process_type] == window_use::given_up;
+  }
+
+  void keep_in_key_order(std::size_t process_type) { windows_[process_type] = window_use::given_up; }
+
+  /// No event from this key on may be handled for good, until GVT has reached it (see `put_back`).
+  const key<time>& first_windowed(const key<time>& gvt) {
+    gvt_ = gvt;
+    if (first_windowed_ <= gvt) first_windowed_ = key<time>::none();
+    return first_windowed_;
   }
 
   /// Queues the wake-up of a state that has been set from outside a handler.
@@ -203,28 +211,48 @@ class kernel : public router<Model> {
     return cause <= due.as_of && due.as_of <= due.time;
   }
 
-  /// An event with a window has set a wake-up that does not say when it was set. Should such a wake-up fall on
-  /// the time of an event that was handled early, nobody could tell which of the two comes first. So from now
-  /// on, the events of this process type are handled in key order.
+  /// An event with a window has set a wake-up that does not say when it was set. Should such a wake-up fall
+  /// on the time of an event that was handled early, nobody could tell which of the two comes first. So from
+  /// now on, the events of this process type are handled in key order.
   template <sends_are Kept, class Process>
   [[gnu::noinline]] void give_up_windows(resident<Model, Process>& receiver, const event_type& next) {
-    in_key_order_[next.process_type] = true;
+    keep_in_key_order(next.process_type);
     // Like any speculative exception, this one only has the event undone and tried again.
     if (Kept == sends_are::logged) fail("an event is to be handled again without its window");
     receiver.past.ties.wakeups.in_order.add(next.key());
   }
 
-  [[gnu::always_inline]] bool loses_window(const event_type& taken) const {
-    return in_key_order(taken.process_type) && taken.vlt() < taken.time &&
-           taken.event_type != Model::wakeup_type;
+  [[gnu::always_inline]] bool window_in_doubt(const event_type& taken) const {
+    return Model::wakes_and_windows && windows_[taken.process_type] != window_use::trusted &&
+           taken.vlt() < taken.time && taken.event_type != Model::wakeup_type;
   }
 
-  [[gnu::noinline]] void requeue_without_window(event_type taken) {
-    if constexpr (Model::windowed) taken.lookback = taken.time;
+  /// Queues an event again if it must not be handled early, and returns whether it did. The first of a type
+  /// shows whether such events set timers, so it is handled early only if it can be undone.
+  template <sends_are Kept>
+  [[gnu::noinline]] bool put_back(event_type taken) {
+    const bool wakes = processes.with_receiver(
+        taken, []<class Process>(resident<Model, Process>&, process_id) { return has_wakeups<Process>; });
+    if (in_key_order(taken.process_type)) {
+      if constexpr (Model::windowed) taken.lookback = taken.time;
+    } else if (taken.anti) {
+      return false;
+    } else if (wakes && Kept == sends_are::final && taken.key() > gvt_) {
+      first_windowed_ = std::min(first_windowed_, taken.key());
+    } else {
+      windows_[taken.process_type] = window_use::trusted;
+      return false;
+    }
     pending.push(taken);
+    pending.lower_cap(first_windowed_);
+    return true;
   }
 
-  std::array<bool, Model::process_types> in_key_order_{};
+  enum class window_use : std::uint8_t { untried, trusted, given_up };
+
+  std::array<window_use, Model::process_types> windows_{};
+  key<time> gvt_{};
+  key<time> first_windowed_ = key<time>::none();
   std::uint64_t wakeups_queued_ = 0;
 };
 

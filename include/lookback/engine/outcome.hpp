@@ -33,7 +33,8 @@ struct outcome {
     writer log{effects_image};
     for (auto index = start.send; index != out.sends.end(); ++index) {
       const event<Model>& sent = out.sends[index];
-      if (out.processes.of_type(sent.process_type).unchecked(sent.target) == self) sent_to_self.push_back(sent.id);
+      if (out.processes.of_type(sent.process_type).unchecked(sent.target) == self)
+        sent_to_self.push_back(sent.id);
       for (const std::uint64_t field :
            {ordered_bits(sent.time), std::uint64_t{sent.tie.word()}, std::uint64_t{sent.target},
             std::uint64_t{sent.process_type}, std::uint64_t{sent.event_type}}) {

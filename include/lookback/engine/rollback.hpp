@@ -225,8 +225,7 @@ class rollback {
 
   template <class Process>
   void rewind(resident<Model, Process>& owner, process_id self, std::uint64_t index) {
-    saver<Process>().restore(owner, log_, index,
-                             [&](const event_type& past) { replay(owner, self, past); });
+    saver<Process>().restore(owner, log_, index, [&](const event_type& past) { replay(owner, self, past); });
     owner.past = log_[index].before;
   }
 

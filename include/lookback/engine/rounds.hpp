@@ -137,7 +137,8 @@ class rounds {
 
   limits<time> current_limits() {
     limits<time> allowed{key_type::none(), long_ago<time>,
-                         std::min({key_type::before(plan_.end), rank_->failed.at, speculation_.thrown()})};
+                         std::min({key_type::before(plan_.end), rank_->failed.at, speculation_.thrown(),
+                                   rank_->first_windowed(gvt())})};
     if (plan_.in_use == protocol::sequential) return allowed;
     if (rank_->network.size() > 1) allowed.safe = gvt_.safe_bound(rank_->settings.lookahead);
     if (!speculating()) {

@@ -36,13 +36,15 @@ class speculation_advice {
     const bool parallel = std::exchange(events_, 0) >= parallel_events_per_round * rounds;
     judged_rounds_ = all_rounds;
     if (parallel || std::exchange(given, true)) return;
-    std::fputs(concat("lookback: this run gains nothing from its ranks, since events are safe only one at a "
-                      "time and the model does not allow speculation. Set options.lookahead; or declare windows; "
-                      "or write `static constexpr bool speculative = true;` in ",
-                      undeclared(), ", and run the check mode; or use one rank. options.quiet or --quiet "
-                      "silences this.\n")
-                   .c_str(),
-               stderr);
+    std::fputs(
+        concat("lookback: this run gains nothing from its ranks, since events are safe only one at a "
+               "time and the model does not allow speculation. Set options.lookahead; or declare windows; "
+               "or write `static constexpr bool speculative = true;` in ",
+               undeclared(),
+               ", and run the check mode; or use one rank. options.quiet or --quiet "
+               "silences this.\n")
+            .c_str(),
+        stderr);
   }
 
  private:

@@ -31,6 +31,8 @@ class engine_program : public program {
          option("--seed", options_.seed, "Seed of all random numbers"),
          choice("--partition", partition_, partitions, "How processes are spread over ranks"),
          flag("--ignore-windows", options_.ignore_windows, "Schedule as if every window were zero"),
+         flag("--quiet", options_.quiet,
+              "Say nothing if a model that does not speculate gets no parallelism"),
          option("--horizon", options_.horizon, "Fixed optimism: how far past GVT to run (default: adaptive)"),
          option("--memory-limit", options_.memory_limit, "Per rank, such as 64MiB (default: half its share)")
              ->transform(CLI::AsSizeValue{true})

@@ -11,7 +11,6 @@
 #include "lookback/io/graph_format_detection.hpp"
 #include "lookback/partition/partition.hpp"
 #include "lookback/support/index_map.hpp"
-#include "lookback/support/system_memory.hpp"
 
 namespace lookback {
 
@@ -47,8 +46,8 @@ struct listed_edge {
 /// One rank's nodes in a graph file, and the edges that leave them. The summary counts only these.
 class graph_file_share {
  public:
-  graph_file_share(int rank, int ranks, direction ways)
-      : rank_{rank}, ranks_{ranks}, both_ways_{ways == direction::both_ways} {}
+  graph_file_share(int rank, int ranks, std::uint64_t memory, direction ways)
+      : rank_{rank}, ranks_{ranks}, memory_{memory}, both_ways_{ways == direction::both_ways} {}
 
   void read(line_reader& lines, std::string_view extension, const graph_file_options& options) {
     summary.format = format_of(lines, extension, options);
@@ -87,7 +86,7 @@ class graph_file_share {
   void read_matrix_market(line_reader& lines) {
     matrix_market_parser file{lines};
     // Nodes without edges take no room in the file, so its length does not bound their number.
-    if (file.nodes() / static_cast<std::uint64_t>(ranks_) > usable_memory() / least_bytes_per_node)
+    if (file.nodes() / static_cast<std::uint64_t>(ranks_) > memory_ / least_bytes_per_node)
       lines.refuse(concat(file.nodes(), " nodes do not fit in the memory of ", ranks_, " ranks"));
     both_ways_ = both_ways_ || file.is_symmetric();
     file.parse([&](std::uint64_t from, std::uint64_t to, float weight) {
@@ -135,6 +134,7 @@ class graph_file_share {
 
   int rank_;
   int ranks_;
+  std::uint64_t memory_;
   bool both_ways_;
 };
 

@@ -39,7 +39,7 @@ graph_file_summary read_graph_file(Graph& into, const std::filesystem::path& pat
   part.meet("a reader");
   graph_file_summary summary;
   together(part.mail.network, [&] {
-    graph_file_share share{into.rank(), into.ranks(), ways};
+    graph_file_share share{into.rank(), into.ranks(), part.mail.network.memory_share(), ways};
     read_share(share, path, extension, options);
     summary = std::move(share.summary);
     const auto add = [&](std::uint64_t id) {

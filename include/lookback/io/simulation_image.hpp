@@ -42,6 +42,7 @@ class simulation_image {
                    rank_->processes.for_each_group([&](auto& group) {
                      for (std::uint32_t slot = 0; slot < group.residents.size(); ++slot) {
                        begin_item(kind::state);
+                       write_ties(group.residents[slot].past.ties);
                        add(finish_item(group.id_of(slot), group.residents[slot].state));
                      }
                    });
@@ -99,6 +100,9 @@ class simulation_image {
     out.write(totals.protocol_switches);
     out.write(totals.run_seconds);
     for (const auto count : stored_counts) out.write(totals.*count);
+    out.write(core_->latest_event());
+    for (std::size_t type = 0; type < Model::process_types; ++type)
+      out.write(on_any_rank(rank_->network, rank_->in_key_order(type)));
     return content;
   }
 
@@ -110,6 +114,12 @@ class simulation_image {
     for (const auto count : stored_counts) {
       const auto total = in.read<std::uint64_t>();
       rank_->counts.*count = rank_->network.rank() == 0 ? total : 0;
+    }
+    if (format() > 1) {
+      rank_->latest_committed = in.read<time>();
+      for (std::size_t type = 0; type < Model::process_types; ++type) {
+        if (in.read<std::uint8_t>() != 0) rank_->keep_in_key_order(type);
+      }
     }
     file_prefixes outputs = stored.outputs;
     while (format() == 1 && !in.done()) {
@@ -141,11 +151,36 @@ class simulation_image {
     return {in.read<time>(), {in.read<std::uint32_t>(), in.read<std::int32_t>()}, in.read<std::uint64_t>()};
   }
 
+  void write_ties(const tie_state<Model>& ties) {
+    writer out{item_};
+    out.write(ties.sends);
+    out.write(Model::wakes);
+    if constexpr (Model::wakes) {
+      for (const latest_instant<time>& each : {ties.wakeups.in_order, ties.wakeups.woken}) {
+        out.write(each.time);
+        out.write(each.next_depth);
+        out.write(each.events);
+      }
+    }
+  }
+
+  static tie_state<Model> read_ties(reader& in) {
+    tie_state<Model> ties{in.read<std::uint64_t>()};
+    if (in.read<std::uint8_t>() == 0) return ties;
+    const auto instant = [&] {
+      return latest_instant<time>{in.read<time>(), in.read<std::uint32_t>(), in.read<std::uint32_t>()};
+    };
+    [[maybe_unused]] const wakeup_memory<time> wakeups{instant(), instant()};
+    if constexpr (Model::wakes) ties.wakeups = wakeups;
+    return ties;
+  }
+
   void add_event(const event<Model>& pending, const checkpoint_store::item_consumer& add) {
     if (pending.event_type == Model::wakeup_type) return;
     begin_item(kind::event);
     write_key(pending.key());
     writer out{item_};
+    out.write(pending.id);
     out.write(pending.sender);
     out.write(pending.event_type);
     const process_id receiver = rank_->processes.id_of_receiver(pending);
@@ -177,6 +212,7 @@ class simulation_image {
       const std::uint32_t slot = group.where.slot(index);
       auto& owner = group.residents[slot];
       if (of == kind::state) {
+        if (format() > 1) owner.past.ties = read_ties(in);
         detail::load(owner.state, in.rest(), store_->current().archive_version);
         rank_->rearm(owner, id, slot);
       } else if (of == kind::event) {
@@ -192,7 +228,8 @@ class simulation_image {
     event<Model> pending{};
     pending.time = at.time;
     pending.tie = at.tie;
-    pending.id = pending.order = at.order;
+    pending.order = at.order;
+    pending.id = format() == 1 ? at.order : in.read<std::uint64_t>();
     pending.target = receiver;
     pending.sender = in.read<process_id>();
     pending.process_type = static_cast<std::uint8_t>(process_type);

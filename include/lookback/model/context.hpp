@@ -40,9 +40,11 @@ class context {
  public:
   using time = typename Model::time;
 
-  /// `essence` keys the random numbers and the ids of sends; `sends` is the count in the process's `tie_state`.
+  /// `essence` keys the random numbers and the ids of sends; `sends` is the count in the process's
+  /// `tie_state`.
   [[gnu::always_inline]] context(detail::effects<Model>& effects, const detail::event<Model>& handled,
-                                 process_id self, std::uint64_t essence, time lookback_time, std::uint64_t& sends)
+                                 process_id self, std::uint64_t essence, time lookback_time,
+                                 std::uint64_t& sends)
       : effects_{&effects},
         handled_{&handled},
         sends_{&sends},

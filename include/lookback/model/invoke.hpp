@@ -36,11 +36,12 @@ typename Model::time queueing_vlt(const Process& process, const event<Model>& ar
 
 template <class Model, class Process>
 void invoke_start(Process& process, tie_state<Model>& ties, process_id self, std::uint64_t seed,
- effects<Model>& out) {
+                  effects<Model>& out) {
   if constexpr (starts<Process, Model>) {
     using time = typename Model::time;
     const auto start = stand_in<Model>(time{}, self);
-    context<Model> ctx{out, start, self, mix(mix(seed), static_cast<std::uint64_t>(self)), time{}, ties.sends};
+    context<Model> ctx{out,    start,     self, mix(mix(seed), static_cast<std::uint64_t>(self)),
+                       time{}, ties.sends};
     process.start(ctx);
   }
 }
@@ -57,8 +58,9 @@ struct delivery {
 
 /// Runs the handler for an event whose value is a `Value`.
 template <class Value, class Model, class Process>
-[[gnu::always_inline]] inline void invoke_handler_for(Process& process, tie_state<Model>& ties, const delivery& to,
-                                                      const event<Model>& next, effects<Model>& out) {
+[[gnu::always_inline]] inline void invoke_handler_for(Process& process, tie_state<Model>& ties,
+                                                      const delivery& to, const event<Model>& next,
+                                                      effects<Model>& out) {
   using time = typename Model::time;
   if constexpr (std::same_as<Value, waking>) {
     ties.wakeups.woken.add(next.key());
@@ -78,7 +80,8 @@ template <class Value, class Model, class Process>
 
 /// Runs the handler for an event or a wake-up of any type.
 template <class Model, class Process>
-void invoke_handler(Process& process, tie_state<Model>& ties, process_id self, const event<Model>& next, effects<Model>& out) {
+void invoke_handler(Process& process, tie_state<Model>& ties, process_id self, const event<Model>& next,
+                    effects<Model>& out) {
   handler_table<Model>::dispatch(next, [&]<class Receiver, class Value>(handler<Receiver, Value>) {
     if constexpr (std::same_as<Receiver, Process>)
       invoke_handler_for<Value, Model>(process, ties, {next, self}, next, out);

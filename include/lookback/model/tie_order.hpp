@@ -16,8 +16,8 @@
 
 namespace lookback::detail {
 
-/// The last word of the key of a sender's `count`th send. Within one time, a sender's events keep their order,
-/// and the senders follow one another in a random order that is new for each time.
+/// The last word of the key of a sender's `count`th send. Within one time, a sender's events keep their
+/// order, and the senders follow one another in a random order that is new for each time.
 template <time_type Time>
 [[gnu::always_inline]] inline std::uint64_t link_order(std::uint64_t salt, Time time, process_id sender,
                                                        std::uint64_t count) {

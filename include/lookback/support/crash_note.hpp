@@ -62,7 +62,8 @@ class crash_note {
   }
 
   static void on_signal(int signal) {
-    if (signal == SIGVTALRM) return ++ticks == ticks_of_a_hang ? print("lookback: seems to hang in ") : void();
+    if (signal == SIGVTALRM)
+      return ++ticks == ticks_of_a_hang ? print("lookback: seems to hang in ") : void();
     print("lookback: crashed in ");
     restore_handlers();
     std::raise(signal);

@@ -56,7 +56,8 @@ class random_stream {
   /// Normal with the given mean and standard deviation.
   double normal(double mean = 0, double deviation = 1) {
     if (!(std::abs(mean) <= largest && deviation >= 0 && deviation <= largest))
-      detail::fail("normal(", mean, ", ", deviation, ") needs a finite mean and a finite deviation of zero or more");
+      detail::fail("normal(", mean, ", ", deviation,
+                   ") needs a finite mean and a finite deviation of zero or more");
     return mean + deviation * boost::random::normal_distribution<>{}(*this);
   }
 
