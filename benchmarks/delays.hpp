@@ -2,7 +2,7 @@
 
 #include <array>
 #include <cmath>
-#include <lookback/support/random.hpp>
+#include <lookback/model/random.hpp>
 #include <utility>
 
 /// Distributions that are hard on calendar queues. All have a mean near 1.

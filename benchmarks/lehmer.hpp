@@ -2,7 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
-#include <lookback/support/hash.hpp>
+#include <lookback/model/hash.hpp>
 
 /// PHOLD's draws from a 128-bit multiplicative generator that is kept in each process's state. Any engine
 /// that runs this commits the same number of events.

@@ -2,8 +2,8 @@
 
 #include <benchmark/benchmark.h>
 
-#include <lookback/engine/event_queue.hpp>
-#include <lookback/model/event.hpp>
+#include <lookback/detail/event/event.hpp>
+#include <lookback/detail/queue/event_queue.hpp>
 
 #include "delays.hpp"
 

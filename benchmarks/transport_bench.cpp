@@ -4,7 +4,7 @@
 
 #include <boost/mpi/environment.hpp>
 #include <iostream>
-#include <lookback/transport/collectives.hpp>
+#include <lookback/detail/net/collectives.hpp>
 
 namespace {
 

@@ -17,12 +17,12 @@ function(add_test_sources group)
   target_sources(unit_tests PRIVATE ${ARGN})
   set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
 endfunction()
-file(GLOB engine_sources CONFIGURE_DEPENDS engine/*.cpp examples/*.cpp)
-file(GLOB graph_sources CONFIGURE_DEPENDS graph/*.cpp)
-add_test_sources(engine support/random_model.cpp support/scripted.cpp ${engine_sources}
-  io/checkpoints.cpp io/continued_output.cpp io/file_systems.cpp io/output.cpp io/pauses.cpp io/signals.cpp)
-add_test_sources(graph support/harness.cpp support/injected_faults.cpp ${graph_sources}
-  io/graph_checkpoints.cpp io/graph_files.cpp io/stored_values.cpp)
+file(GLOB engine_sources CONFIGURE_DEPENDS simulation/*.cpp check/*.cpp examples/*.cpp io/*.cpp state/*.cpp
+  detail/*/*.cpp)
+file(GLOB graph_sources CONFIGURE_DEPENDS graph/*.cpp partition/*.cpp io/graph_*.cpp detail/values/*.cpp)
+list(REMOVE_ITEM engine_sources ${graph_sources})
+add_test_sources(engine support/random_model.cpp support/scripted.cpp ${engine_sources})
+add_test_sources(graph support/harness.cpp support/injected_faults.cpp ${graph_sources})
 
 # The fuzz target and the sound model are only compiled here.
 add_library(compiled_only OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp mistakes/model.cpp packaging/main.cpp

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
-#include <lookback/support/hash.hpp>
+#include <lookback/model/hash.hpp>
 #include <map>
 #include <stdexcept>
 #include <vector>

@@ -10,9 +10,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "lookback/engine/outcome.hpp"
+#include "lookback/detail/check/crash_note.hpp"
+#include "lookback/detail/check/outcome.hpp"
 #include "lookback/simulation.hpp"
-#include "lookback/support/crash_note.hpp"
 
 namespace lookback {
 namespace detail {
@@ -26,7 +26,7 @@ class process_checker {
  public:
   explicit process_checker(kernel<Model>& rank) : rank_{&rank} {
     if constexpr (has_serialize<Process>) {
-      for (const auto& each : rank.processes.template of<Process>().residents) as_made_.push_back(each.state);
+      for (const auto& each : rank.processes.template of<Process>().slots) as_made_.push_back(each.state);
     }
   }
 
@@ -236,7 +236,7 @@ class process_checker {
     payloads<Model>::retain(current.handled);
     recent.steps.push_back(std::move(current));
     const std::size_t each = sizeof(step) + 2 * size_.bytes_each();
-    const std::size_t processes = rank_->processes.template of<Process>().residents.size();
+    const std::size_t processes = rank_->processes.template of<Process>().slots.size();
     const std::size_t kept = std::clamp<std::size_t>(memory_for_steps / processes / each, 2, most_steps);
     while (recent.steps.size() > kept ||
            (recent.steps.size() > fewest_steps &&
@@ -291,7 +291,7 @@ class model_checker<Model, mp::mp_list<Processes...>> {
     if (core.rank.network.rank() == 0 && (declared_speculative<Processes> || ...)) note_.emplace();
     core.loop.inspect = [this](const event<Model>& next) {
       core_->rank.processes.with_receiver(
-          next, [&]<class Process>(resident<Model, Process>& receiver, process_id self) {
+          next, [&]<class Process>(process_slot<Model, Process>& receiver, process_id self) {
             std::get<process_checker<Model, Process>>(checkers_).inspect(receiver.state, self, next);
           });
     };

@@ -7,9 +7,9 @@
 #include <type_traits>
 #include <utility>
 
-#include "lookback/engine/engine.hpp"
-#include "lookback/model/timeline.hpp"
-#include "lookback/transport/ordered_reduce.hpp"
+#include "lookback/detail/driver/driver.hpp"
+#include "lookback/detail/ownership/ordered_reduce.hpp"
+#include "lookback/state/timeline.hpp"
 
 namespace lookback {
 
@@ -92,8 +92,7 @@ class simulation {
   template <class Process = only_process>
   void visit(std::invocable<process_id, const Process&> auto&& use) const {
     const auto& all = group<Process>();
-    for (std::uint32_t slot = 0; slot < all.residents.size(); ++slot)
-      use(all.id_of(slot), all.residents[slot].state);
+    for (std::uint32_t slot = 0; slot < all.slots.size(); ++slot) use(all.id_of(slot), all.slots[slot].state);
   }
 
   /// Combines `value_of(process)` over all processes of one type, in order of id, and returns the result on
@@ -103,7 +102,7 @@ class simulation {
     const auto& all = group<Process>();
     detail::require_room_for<std::invoke_result_t<decltype(value_of), const Process&>, T>();
     const auto of_slot = [&](std::uint32_t slot) -> T {
-      return std::invoke(value_of, all.residents[slot].state);
+      return std::invoke(value_of, all.slots[slot].state);
     };
     const auto call = engine_->others.enter({"reduce", detail::variant_of(initial, value_of, combine, all)});
     return detail::ordered_reduce(engine_->rank.network, all.where, all.ids.size(), std::move(initial),

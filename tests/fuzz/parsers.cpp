@@ -7,9 +7,9 @@
 #include <circuit/buses.hpp>
 #include <circuit/plan.hpp>
 #include <cstdlib>
+#include <lookback/detail/formats/edge_list_format.hpp>
+#include <lookback/detail/formats/graph_format_detection.hpp>
 #include <lookback/io/checkpoint.hpp>
-#include <lookback/io/edge_list_format.hpp>
-#include <lookback/io/graph_format_detection.hpp>
 #include <lookback/transport/simulated_network.hpp>
 #include <sstream>
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdlib>
 #include <iostream>
-#include <lookback/transport/collectives.hpp>
+#include <lookback/detail/net/collectives.hpp>
 #include <string_view>
 
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 #include <fstream>
-#include <lookback/transport/collectives.hpp>
+#include <lookback/detail/net/collectives.hpp>
 #include <sstream>
 
 namespace test {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <lookback/engine/options.hpp>
+#include <lookback/options.hpp>
 #include <lookback/transport/simulated_network.hpp>
 #include <string>
 

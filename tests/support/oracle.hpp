@@ -6,8 +6,8 @@
 #include <functional>
 #include <lookback/model/key.hpp>
 #include <lookback/model/process_id.hpp>
+#include <lookback/model/random.hpp>
 #include <lookback/model/wakeup.hpp>
-#include <lookback/support/random.hpp>
 #include <map>
 #include <optional>
 #include <string>

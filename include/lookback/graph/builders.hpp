@@ -35,7 +35,7 @@ void build(Graph& into, std::uint64_t count, auto&& make, auto&& link_from) {
   part.meet("a builder");
   require_same(part.mail.network, "the number of nodes", concat(count));
   if (count > most_built_nodes) fail("a graph of ", count, " nodes passes the limit of ", most_built_nodes);
-  together(part.mail.network, [&] {
+  run_and_share_errors(part.mail.network, [&] {
     if (count / static_cast<std::uint64_t>(into.ranks()) * 100 > part.mail.network.memory_share())
       fail(count, " nodes do not fit in the memory of ", into.ranks(), " ranks");
     for_each_own([&](std::uint64_t index) { into.add(node_id{index}, make(index)); });

@@ -7,7 +7,7 @@
 #include <typeinfo>
 #include <utility>
 
-#include "lookback/support/serialization.hpp"
+#include "lookback/detail/values/serialization.hpp"
 
 namespace lookback {
 namespace detail {

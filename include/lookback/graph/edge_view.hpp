@@ -5,7 +5,7 @@
 #include <span>
 #include <type_traits>
 
-#include "lookback/graph/adjacency.hpp"
+#include "lookback/detail/graph/adjacency.hpp"
 
 namespace lookback {
 

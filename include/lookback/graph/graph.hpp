@@ -8,11 +8,11 @@
 #include <optional>
 #include <vector>
 
-#include "lookback/graph/balancing.hpp"
+#include "lookback/detail/graph/balancing.hpp"
+#include "lookback/detail/graph/migration.hpp"
+#include "lookback/detail/graph/node_reduction.hpp"
 #include "lookback/graph/edge_view.hpp"
-#include "lookback/graph/migration.hpp"
-#include "lookback/graph/node_reduction.hpp"
-#include "lookback/support/random.hpp"
+#include "lookback/model/random.hpp"
 
 namespace lookback {
 
@@ -177,7 +177,7 @@ class graph {
     };
     part_.stepping = true;
     try {
-      const detail::company::interlude acting{part_.mail.others, "a step"};
+      const detail::collective_guard::interlude acting{part_.mail.others, "a step"};
       // With a single call of `act`, compilers inline it.
       for_each_local(order == agent_order::shuffled ? shuffled_slots() : slot_list{}, one);
     } catch (...) {

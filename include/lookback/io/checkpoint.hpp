@@ -6,8 +6,8 @@
 #include <memory>
 #include <optional>
 
-#include "lookback/io/signal_watch.hpp"
-#include "lookback/io/simulation_image.hpp"
+#include "lookback/detail/checkpoint/signal_watch.hpp"
+#include "lookback/detail/checkpoint/simulation_image.hpp"
 #include "lookback/simulation.hpp"
 
 namespace lookback {
@@ -81,7 +81,7 @@ class checkpointer final : public observer<typename Model::time> {
   void save() {
     simulation_image<Model>{*core_, store_of(folder_)}.save();
     saved_at_ = core_->rank.network.now();
-    together(core_->rank.network, [&] {
+    run_and_share_errors(core_->rank.network, [&] {
       if (schedule_.on_saved) schedule_.on_saved(core_->status.now);
     });
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "lookback/io/checkpoint_store.hpp"
+#include "lookback/detail/checkpoint/checkpoint_store.hpp"
 
 namespace lookback {
 

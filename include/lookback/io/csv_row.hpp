@@ -4,7 +4,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "lookback/support/error.hpp"
+#include "lookback/detail/support/fail.hpp"
 
 namespace lookback {
 namespace detail {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "lookback/engine/options.hpp"
-#include "lookback/engine/statistics.hpp"
 #include "lookback/io/program.hpp"
+#include "lookback/options.hpp"
+#include "lookback/statistics.hpp"
 
 namespace lookback {
 

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "lookback/detail/values/stored_value.hpp"
 #include "lookback/graph/graph.hpp"
 #include "lookback/io/checkpoint_folder.hpp"
-#include "lookback/support/stored_value.hpp"
 
 namespace lookback {
 namespace detail {

@@ -7,8 +7,8 @@
 #include <string>
 #include <utility>
 
+#include "lookback/detail/formats/graph_file_share.hpp"
 #include "lookback/graph/graph.hpp"
-#include "lookback/io/graph_file_share.hpp"
 
 // Each reader is collective. Every rank reads the file and keeps only its share; a malformed or ambiguous
 // line is an error on all of them. Numbered nodes keep their numbers as ids, and named ones count from 0.
@@ -38,7 +38,7 @@ graph_file_summary read_graph_file(Graph& into, const std::filesystem::path& pat
   auto& part = graph_access::part(into);
   part.meet("a reader");
   graph_file_summary summary;
-  together(part.mail.network, [&] {
+  run_and_share_errors(part.mail.network, [&] {
     graph_file_share share{into.rank(), into.ranks(), part.mail.network.memory_share(), ways};
     read_share(share, path, extension, options);
     summary = std::move(share.summary);

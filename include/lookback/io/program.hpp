@@ -18,11 +18,11 @@
 #include <string>
 #include <vector>
 
+#include "lookback/detail/net/collectives.hpp"
+#include "lookback/detail/program/number_flags.hpp"
+#include "lookback/detail/program/program_files.hpp"
+#include "lookback/detail/system/system_memory.hpp"
 #include "lookback/io/checkpoint_folder.hpp"
-#include "lookback/io/number_flags.hpp"
-#include "lookback/io/program_files.hpp"
-#include "lookback/support/system_memory.hpp"
-#include "lookback/transport/collectives.hpp"
 
 namespace lookback {
 

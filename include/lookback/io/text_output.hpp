@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "lookback/io/output_files.hpp"
+#include "lookback/detail/output/output_files.hpp"
 #include "lookback/simulation.hpp"
 
 namespace lookback {

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "lookback/io/output_files.hpp"
+#include "lookback/detail/output/output_files.hpp"
 #include "lookback/simulation.hpp"
 
 namespace lookback {
@@ -84,7 +84,7 @@ class tracer final : public observer<typename Model::time> {
       const duration total = core_->rank.clock.spent()[static_cast<activity>(index)];
       own.spent[index] = total - std::exchange(booked_[index], total);
     }
-    const parcels all = exchange(network(), {{0, to_bytes(own)}});
+    const buffers_by_rank all = exchange(network(), {{0, to_bytes(own)}});
     extend([&] {
       for (const auto& [from, content] : all) write(from, from_bytes<slice>(content.data()));
       if (core_->status.now == forever<time>) return;

@@ -6,9 +6,9 @@
 #include <type_traits>
 #include <utility>
 
-#include "lookback/model/effects.hpp"
-#include "lookback/model/tie_order.hpp"
-#include "lookback/support/random.hpp"
+#include "lookback/detail/event/effects.hpp"
+#include "lookback/detail/event/tie_order.hpp"
+#include "lookback/model/random.hpp"
 
 namespace lookback {
 
@@ -40,16 +40,16 @@ class context {
  public:
   using time = typename Model::time;
 
-  /// `essence` keys the random numbers and the ids of sends; `sends` is the count in the process's
+  /// `event_seed` keys the random numbers and the ids of sends; `sends` is the count in the process's
   /// `tie_state`.
   [[gnu::always_inline]] context(detail::effects<Model>& effects, const detail::event<Model>& handled,
-                                 process_id self, std::uint64_t essence, time lookback_time,
+                                 process_id self, std::uint64_t event_seed, time lookback_time,
                                  std::uint64_t& sends)
       : effects_{&effects},
         handled_{&handled},
         sends_{&sends},
-        random_{essence},
-        next_id_{mix(essence) >> 1},  // leaves room to count up
+        random_{event_seed},
+        next_id_{mix(event_seed) >> 1},  // leaves room to count up
         self_{self} {
     if constexpr (Model::windowed) lookback_time_ = lookback_time;
   }

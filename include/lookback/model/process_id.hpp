@@ -4,7 +4,7 @@
 #include <ostream>
 #include <utility>
 
-#include "lookback/support/error.hpp"
+#include "lookback/detail/support/fail.hpp"
 
 namespace lookback {
 

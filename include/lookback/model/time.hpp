@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "lookback/support/error.hpp"
+#include "lookback/detail/support/fail.hpp"
 
 namespace lookback {
 

@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
+#include "lookback/detail/support/fail.hpp"
+#include "lookback/detail/system/child_process.hpp"
 #include "lookback/partition/topology.hpp"
-#include "lookback/support/child_process.hpp"
-#include "lookback/support/error.hpp"
 
 namespace lookback {
 namespace detail {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "lookback/support/error.hpp"
+#include "lookback/detail/support/fail.hpp"
 
 namespace lookback {
 

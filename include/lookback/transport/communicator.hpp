@@ -5,7 +5,7 @@
 #include <memory>
 #include <utility>
 
-#include "lookback/transport/mpi_transport.hpp"
+#include "lookback/detail/net/mpi_transport.hpp"
 
 namespace lookback {
 

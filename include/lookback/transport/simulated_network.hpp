@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
-#include "lookback/support/random.hpp"
+#include "lookback/detail/net/fiber.hpp"
+#include "lookback/model/random.hpp"
 #include "lookback/transport/communicator.hpp"
-#include "lookback/transport/fiber.hpp"
 
 namespace lookback {
 

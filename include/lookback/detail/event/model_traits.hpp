@@ -1,0 +1,130 @@
+#pragma once
+
+#include <algorithm>
+#include <boost/mp11/algorithm.hpp>
+#include <concepts>
+#include <cstddef>
+#include <optional>
+#include <tuple>
+#include <type_traits>
+
+#include "lookback/detail/values/deeply_copyable.hpp"
+#include "lookback/detail/values/serialization.hpp"
+#include "lookback/model/wakeup.hpp"
+
+namespace lookback {
+
+/// Lists several process types, or several event types.
+template <class... Types>
+struct one_of {};
+
+/// The record type of a model that emits nothing.
+struct no_output {};
+
+namespace detail {
+
+namespace mp = boost::mp11;
+
+template <class T>
+struct as_list : std::type_identity<one_of<T>> {};
+template <class... Types>
+struct as_list<one_of<Types...>> : std::type_identity<one_of<Types...>> {};
+
+template <class Process, class Event>
+concept has_window = requires(const Process& process, const Event& event) {
+  process.window(event);
+};
+
+template <class Process>
+concept has_wakeups = requires(const Process& process) {
+  process.next_wakeup();
+};
+
+/// The process says that it survives speculation: states that never really occur, and being copied.
+template <class Process>
+concept declared_speculative = requires {
+  requires std::bool_constant<Process::speculative>::value;
+};
+
+template <class Process>
+concept declared_not_speculative = requires {
+  requires !std::bool_constant<Process::speculative>::value;
+};
+
+/// The engine may save a copy of the process, and later assign it back.
+template <class Process>
+concept restorable_process = !declared_not_speculative<Process> && deeply_copyable<Process>;
+
+/// Small plain payloads lie in the event itself. Others are boxed, so that they do not make every event
+/// large.
+template <class Event>
+concept inline_payload = raw_copyable<Event> && sizeof(Event) <= 40;
+
+template <class Processes, class Events, class Time, class Record>
+struct model_of;
+
+/// What the engine knows about a model at compile time. Each flag switches a feature's cost off.
+template <class... Processes, class... Events, class Time, class Record>
+struct model_of<one_of<Processes...>, one_of<Events...>, Time, Record> {
+  using time = Time;
+  using record = Record;
+  using processes = mp::mp_list<Processes...>;
+  using events = mp::mp_list<Events...>;
+
+  template <template <class> class Part>
+  using per_process = std::tuple<Part<Processes>...>;
+  template <template <class> class Part>
+  using per_event = std::tuple<Part<Events>...>;
+
+  template <class Process>
+  static constexpr std::size_t process_index = mp::mp_find<processes, Process>::value;
+  template <class Event>
+  static constexpr std::size_t event_index = mp::mp_find<events, Event>::value;
+
+  template <class Process>
+  static constexpr bool declares_windows = (has_window<Process, Events> || ...);
+
+  static constexpr std::size_t process_types = sizeof...(Processes);
+  static constexpr std::size_t event_types = sizeof...(Events);
+  static constexpr std::size_t wakeup_type = event_types;   ///< the event type that wake-ups have
+  static constexpr std::size_t no_value = event_types + 1;  ///< and anti-messages that carry none
+
+  static constexpr bool wakes = (has_wakeups<Processes> || ...);
+  static constexpr bool any_declares_windows = (declares_windows<Processes> || ...);
+  static constexpr bool windowed = wakes || any_declares_windows;
+  static constexpr bool wakes_and_windows = ((has_wakeups<Processes> && declares_windows<Processes>) || ...);
+  /// `protocol::automatic` may speculate.
+  static constexpr bool speculative = (declared_speculative<Processes> && ...);
+  /// `protocol::optimistic` can.
+  static constexpr bool restorable = (restorable_process<Processes> && ...);
+  static constexpr bool boxes = (!inline_payload<Events> || ...);
+  /// An anti-message needs its event's value only to be given the same window.
+  static constexpr bool logs_boxes = boxes && any_declares_windows;
+  static constexpr bool emits = !std::same_as<Record, no_output>;
+  static constexpr std::size_t payload_bytes =
+      std::max({sizeof(void*), (inline_payload<Events> ? sizeof(Events) : 0)...});
+};
+
+template <class Process, class Event, class Time, class Record>
+using model = model_of<typename as_list<Process>::type, typename as_list<Event>::type, Time, Record>;
+
+/// Calls `visit(std::type_identity<T>{})` for the type at a run-time index of a list.
+template <class List, class Visit>
+[[gnu::always_inline]] inline decltype(auto) with_type(std::size_t index, Visit&& visit) {
+  if constexpr (mp::mp_size<List>::value == 1) {
+    return visit(std::type_identity<mp::mp_front<List>>{});
+  } else {
+    return mp::mp_with_index<mp::mp_size<List>>(index, [&](auto at) -> decltype(auto) {
+      return visit(std::type_identity<mp::mp_at<List, decltype(at)>>{});
+    });
+  }
+}
+
+/// Calls `visit(std::type_identity<T>{})` for every type of a list.
+template <class List, class Visit>
+void for_each_type(Visit&& visit) {
+  mp::mp_for_each<mp::mp_transform<std::type_identity, List>>(visit);
+}
+
+}  // namespace detail
+}  // namespace lookback

@@ -1,0 +1,154 @@
+#pragma once
+
+#include <cstring>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "lookback/detail/event/event.hpp"
+#include "lookback/detail/event/model_traits.hpp"
+#include "lookback/detail/support/pool.hpp"
+#include "lookback/detail/support/prefetch.hpp"
+
+namespace lookback::detail {
+
+/// Puts the model's own event values into events and gets them out. A boxed value is shared by the copies
+/// of its event, each of which holds one reference to it.
+template <class Model>
+class payloads {
+ public:
+  template <class Value>
+  void put(event<Model>& into, Value&& value) {
+    using type = std::remove_cvref_t<Value>;
+    into.event_type = Model::template event_index<type>;
+    if constexpr (inline_payload<type>) {
+      into.payload = {};
+      if constexpr (!std::is_empty_v<type>) std::memcpy(into.payload.data(), &value, sizeof value);
+    } else {
+      auto& store = std::get<shelf<type>>(shelves_);
+      store.prefetch_spares();
+      box<type>* made = store.boxes.take();
+      store.size.sample(made->value.emplace(std::forward<Value>(value)));
+      made->references = 1;
+      std::memcpy(into.payload.data(), &made, sizeof(void*));
+    }
+  }
+
+  /// A copy of an inline value, or a reference to a boxed one.
+  template <class Value>
+  static decltype(auto) get(const event<Model>& from) {
+    if constexpr (inline_payload<Value>) {
+      return from_bytes<Value>(from.payload.data());
+    } else {
+      return std::as_const(*box_of<Value>(from).value);
+    }
+  }
+
+  /// Calls `use(value)` with the value of an event that is not a wake-up.
+  [[gnu::always_inline]] static decltype(auto) visit(const event<Model>& from, auto&& use) {
+    return with_type<typename Model::events>(
+        from.event_type, [&]<class Value>(std::type_identity<Value>) { return use(get<Value>(from)); });
+  }
+
+  [[gnu::always_inline]] static void prefetch(const event<Model>& queued) {
+    if_boxed(queued, []<class Value>(box<Value>& shared) { prefetch_ends(shared); });
+  }
+
+  [[gnu::always_inline]] static void prefetch_contents(const event<Model>& queued) {
+    if_boxed(queued, []<class Value>(box<Value>& shared) { shared.prefetch_contents(); });
+  }
+
+  [[gnu::always_inline]] static void retain(const event<Model>& copy) {
+    if_boxed(copy, []<class Value>(box<Value>& shared) { ++shared.references; });
+  }
+
+  void release(const event<Model>& copy) {
+    if_boxed(copy, [&]<class Value>(box<Value>& shared) {
+      if (--shared.references > 0) return;
+      // Freeing a small value only when its box is reused pairs each free with an allocation, which is
+      // faster.
+      auto& store = std::get<shelf<Value>>(shelves_);
+      if (store.size.heap() > 256) shared.value.reset();
+      store.boxes.give_back(&shared);
+    });
+  }
+
+  /// Writes a boxed value; an inline one has travelled with its event.
+  static void write_box(const event<Model>& from, writer& out) {
+    if_boxed(from, [&]<class Value>(box<Value>& shared) { out.write(*shared.value); });
+  }
+
+  void read_box(event<Model>& into, reader& in) {
+    if_boxed_type(into, [&]<class Value>(std::type_identity<Value>) { put(into, in.read<Value>()); });
+  }
+
+  /// About how many bytes `write_box` writes.
+  std::size_t box_bytes(const event<Model>& of) const {
+    std::size_t size = 0;
+    if_boxed_type(of, [&]<class Value>(std::type_identity<Value>) {
+      size = raw_copyable<Value> ? sizeof(Value) : std::get<shelf<Value>>(shelves_).size.heap();
+    });
+    return size;
+  }
+
+  std::size_t bytes() const {
+    return std::apply([](const auto&... each) { return (each.bytes() + ...); }, shelves_);
+  }
+
+ private:
+  template <class Value>
+  struct box {
+    std::optional<Value> value;
+    std::size_t references = 0;
+
+    /// A string or a vector begins with the address of its contents, and the allocator's word stands before
+    /// those. For other values this does no harm.
+    [[gnu::always_inline]] void prefetch_contents() const {
+      if constexpr (!raw_copyable<Value>) prefetch_ends(from_bytes<std::uintptr_t>(this) - 8, 8 + 64);
+    }
+  };
+
+  struct no_shelf {
+    static std::size_t bytes() { return 0; }
+  };
+
+  template <class Value>
+  struct box_shelf {
+    pool<box<Value>> boxes;
+    footprint<Value> size;
+
+    std::size_t bytes() const { return boxes.in_use() * size.bytes_each(); }
+
+    /// A box has left the cache by the time that it is reused.
+    [[gnu::always_inline]] void prefetch_spares() const {
+      if (const box<Value>* later = boxes.upcoming(12)) {
+        prefetch_ends(*later);
+        boxes.upcoming(6)->prefetch_contents();
+      }
+    }
+  };
+
+  template <class Value>
+  using shelf = std::conditional_t<inline_payload<Value>, no_shelf, box_shelf<Value>>;
+
+  template <class Value>
+  static box<Value>& box_of(const event<Model>& from) {
+    return *from_bytes<box<Value>*>(from.payload.data());
+  }
+
+  static void if_boxed_type(const event<Model>& of, auto&& use) {
+    for_each_type<typename Model::events>([&]<class Value>(std::type_identity<Value> type) {
+      if constexpr (!inline_payload<Value>) {
+        if (of.event_type == Model::template event_index<Value>) use(type);
+      }
+    });
+  }
+
+  static void if_boxed(const event<Model>& of, auto&& use) {
+    if_boxed_type(of, [&]<class Value>(std::type_identity<Value>) { use(box_of<Value>(of)); });
+  }
+
+  typename Model::template per_event<shelf> shelves_;
+};
+
+}  // namespace lookback::detail

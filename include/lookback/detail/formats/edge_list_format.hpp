@@ -1,0 +1,228 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "lookback/detail/formats/edge_list_layout.hpp"
+#include "lookback/io/node_names.hpp"
+
+namespace lookback::detail {
+
+/// Without a header, the first row is read as an edge. This gathers from the other rows whether it was one.
+class first_row_check {
+ public:
+  first_row_check(const std::vector<std::string_view>& fields, std::uint64_t from, std::uint64_t to)
+      : nodes_{from, to},
+        is_weighted_{fields.size() > 2 && (fields.back().starts_with('{') || !is_name(fields.back()))},
+        promised_rows_{fields.size() == 2 || from == to ? parse_digits(fields.back()).value_or(0) : 0} {}
+
+  void add_row(std::uint64_t from, std::uint64_t to, bool has_name) {
+    ++rows_;
+    highest_ = std::max({highest_, from, to});
+    if (has_name && (from == nodes_[0] || from == nodes_[1] || to == nodes_[0] || to == nodes_[1]))
+      meets_named_row_ = true;
+  }
+
+  /// For a row with a name: a title or a header has no node in common with the named edges below it.
+  bool may_be_title() const { return rows_ > 0 && !is_weighted_ && !meets_named_row_; }
+
+  /// For a row of numbers: "nodes edges" or "nodes nodes edges", which fit the rows below it.
+  bool may_be_sizes() const {
+    return rows_ > 1 && rows_ == promised_rows_ && highest_ <= nodes_[0] &&
+           (nodes_[0] == nodes_[1] || highest_ + 1 >= nodes_[0]);
+  }
+
+ private:
+  std::array<std::uint64_t, 2> nodes_;
+  bool is_weighted_;
+  std::uint64_t promised_rows_;
+  std::uint64_t rows_ = 0;
+  std::uint64_t highest_ = 0;
+  bool meets_named_row_ = false;
+};
+
+/// Parses a table in which each row is an edge. It reads the first rows twice.
+class edge_list_parser {
+ public:
+  edge_list_parser(line_reader& lines, const graph_file_options& options, node_names& names)
+      : lines_{&lines}, options_{&options}, names_{&names}, layout_{layout_finder{lines, options}.find()} {
+    lines.rewind();
+  }
+
+  /// Calls `edge(from, to, weight)` for each row.
+  void parse(std::invocable<std::uint64_t, std::uint64_t, float> auto&& edge) {
+    std::optional<first_row_check> check;
+    std::string first_row;
+    bool first_has_name = false;
+    while (const auto* fields = next_row()) {
+      const std::string_view source = (*fields)[layout_.source];
+      const std::string_view target = (*fields)[layout_.target];
+      const std::uint64_t from = id(source);
+      const std::uint64_t to = id(target);
+      edge(from, to, weight(*fields));
+      const bool has_name = layout_.named_nodes && (is_name(source) || is_name(target));
+      if (check) {
+        check->add_row(from, to, has_name);
+      } else {
+        check.emplace(*fields, from, to);
+        first_row = excerpt(lines_->line());
+        first_has_name = has_name;
+      }
+    }
+    if (layout_.header || options_->header != header_row::detect || !check) return;
+    if (first_has_name ? check->may_be_title() : !layout_.named_nodes && check->may_be_sizes()) {
+      lines_->refuse_at(layout_.first_line,
+                        concat("'", first_row, "' may be an edge, or ",
+                               first_has_name ? "a title or header" : "the numbers of nodes and edges",
+                               ": set the option header to absent if it is an edge, and to present if not"));
+    }
+  }
+
+  /// After `parse`: the columns that were read, by name where the header has one.
+  edge_columns columns() const {
+    const auto described = [&](std::size_t column) -> file_column {
+      if (is_name(layout_.heading(column))) return std::string{layout_.heading(column)};
+      return static_cast<int>(column + 1);
+    };
+    edge_columns read{described(layout_.source), described(layout_.target)};
+    if (has_weights_) read.weight = described(*layout_.weight);
+    return read;
+  }
+
+ private:
+  using row = std::vector<std::string_view>;
+
+  /// Null at the end.
+  const row* next_row() {
+    while (lines_->next()) {
+      if (const auto comment = comment_in(lines_->line())) {
+        if (layout_.named_nodes) refuse_if_edge(*comment);
+        continue;
+      }
+      if (lines_->number() < layout_.first_line) continue;
+      const row& fields = splitter_.split(lines_->line(), layout_.separator);
+      if (fields.empty()) continue;
+      if (const std::string_view last = fields.back();
+          last.starts_with('"') && std::count(last.begin(), last.end(), '"') % 2 != 0)
+        refuse_row("has a quote that does not close: keep each row on one line");
+      if (fields.size() <= std::max(layout_.source, layout_.target)) {
+        refuse_row(concat("has no column ", std::max(layout_.source, layout_.target) + 1,
+                          ": a row needs two nodes, separated as in the first row"));
+      }
+      if (fields.size() > layout_.most_fields) {
+        refuse_row(
+            "has more fields than the first row or the header: quote a field that holds the separator, "
+            "or set the option columns to skip the rest");
+      }
+      if (layout_.named_nodes && layout_.header &&
+          fields[layout_.source] == layout_.heading(layout_.source) &&
+          fields[layout_.target] == layout_.heading(layout_.target))
+        refuse_row("repeats the header: remove it");
+      return &fields;
+    }
+    return nullptr;
+  }
+
+  [[noreturn]] void refuse_row(const std::string& reason) const {
+    lines_->refuse(concat("'", excerpt(lines_->line()), "' ", reason));
+  }
+
+  /// Among named nodes, "#python,#java" is no comment.
+  void refuse_if_edge(std::string_view comment) {
+    if (comment.empty() || is_blank(comment.front())) return;
+    if (layout_.header && lines_->number() <= layout_.header->line) return;
+    const std::size_t fields = sampled_row{0, comment}.fields.size();
+    const bool ends_in_tag = layout_.separator == ' ' && fields == 1 && comment.find(" #") != comment.npos;
+    if (ends_in_tag || (fields > 1 && fields <= layout_.most_fields))
+      refuse_row("may be a comment or an edge: put a space after the sign of a comment, or quote the name");
+  }
+
+  std::uint64_t id(std::string_view label) {
+    if (layout_.named_nodes) return id_of_name(label);
+    if (const auto number = parse_node_number(label)) return *number;
+    refuse_node_number(label);
+  }
+
+  [[noreturn]] void refuse_node_number(std::string_view label) const {
+    const bool may_be_title = lines_->number() == layout_.first_line && !layout_.header;
+    lines_->refuse(concat(
+        "the node '", excerpt(label), "' is not a whole number below 2^63 with all its digits: correct it, ",
+        may_be_title ? "set the option header to present if this row is no edge, " : "",
+        "set the option labels to names, or set the option columns if this column holds no nodes"));
+  }
+
+  std::uint64_t id_of_name(std::string_view label) {
+    if (label.empty()) refuse_row("lacks a node: fill it in, or remove the row");
+    if (options_->labels == node_labels::detect && marks_missing_value(label)) {
+      lines_->refuse(
+          concat("the node '", excerpt(label),
+                 "' may stand for a missing value: correct it, or set the option labels to names"));
+    }
+    std::string name;
+    for (std::size_t at = 0; at < label.size(); at += label.substr(at, 2) == "\"\"" ? 2U : 1U)
+      name += label[at];
+    if (const auto known = names_->find(name)) return *known;
+    const std::uint64_t added = names_->add(name);
+    if (options_->labels == node_labels::detect) refuse_other_spelling(added);
+    return added;
+  }
+
+  void refuse_other_spelling(std::uint64_t added) {
+    const auto [earlier, is_new] = ids_by_lower_case_.try_emplace(lower_case(names_->at(added)), added);
+    if (is_new) return;
+    lines_->refuse(
+        concat("the nodes '", excerpt(names_->at(added)), "' and '", excerpt(names_->at(earlier->second)),
+               "' differ only in case: spell them alike, or set the option labels to names if they are two"));
+  }
+
+  static bool marks_missing_value(std::string_view label) {
+    constexpr std::array<std::string_view, 9> marks{"NA",   "N/A",  "<NA>", "NaN", "nan",
+                                                    "NULL", "null", "None", "\\N"};
+    return begins_with_error_cell(label) || std::find(marks.begin(), marks.end(), label) != marks.end();
+  }
+
+  float weight(const row& fields) {
+    if (!layout_.weight) return 1;
+    const bool absent = *layout_.weight >= fields.size();
+    if (absent && layout_.weight_may_be_absent) return 1;
+    std::optional<std::string_view> text = absent ? "" : fields[*layout_.weight];
+    if (text->starts_with('{') && text->ends_with('}')) text = weight_in_dictionary(*text);
+    if (!text) return 1;
+    has_weights_ = true;
+    const auto number = parse_decimal(*text);
+    if (number && !number->negative && !may_group_thousands(*text, ',')) {
+      if (const auto value = as_weight(number->magnitude())) return *value;
+    }
+    lines_->refuse(
+        concat("the weight '", excerpt(*text),
+               "' is not a plain number from 0 up, such as 1250 or 1.25: correct it, or set the option "
+               "columns to those of the nodes alone, such as ",
+               layout_.source + 1, ",", layout_.target + 1));
+  }
+
+  /// NetworkX writes an edge's attributes as {'weight': 4, 'colour': 'red'} or {'weight': np.float64(4.0)}.
+  static std::optional<std::string_view> weight_in_dictionary(std::string_view text) {
+    const std::size_t key = text.find("'weight':");
+    if (key == text.npos) return std::nullopt;
+    text.remove_prefix(text.find(':', key) + 1);
+    text = text.substr(0, text.find_first_of(",)}"));
+    return text.substr(text.find_last_of(" (") + 1);
+  }
+
+  line_reader* lines_;
+  const graph_file_options* options_;
+  node_names* names_;
+  edge_list_layout layout_;
+  row_splitter splitter_;
+  std::unordered_map<std::string, std::uint64_t> ids_by_lower_case_;
+  bool has_weights_ = false;
+};
+
+}  // namespace lookback::detail

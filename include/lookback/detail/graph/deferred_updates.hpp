@@ -1,0 +1,88 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "lookback/detail/graph/structure.hpp"
+#include "lookback/detail/values/stored_value.hpp"
+
+namespace lookback::detail {
+
+/// How an update is posted.
+struct posting {
+  node_id to;
+  std::uint64_t sender;  ///< a hash of the posting agent and the step
+  std::uint32_t sequence;
+  bool if_present;
+};
+
+/// Holds posted updates until `synchronize`, and hands them to their owners in an order that does not depend
+/// on ranks: by a hash of the posting agent and the step, then as that agent posted them, and then by their
+/// bytes.
+template <class Update>
+class deferred_updates {
+ public:
+  deferred_updates(active_messages& mail, structure& shape) : mail_{&mail}, shape_{&shape} {
+    shape.deliver = [this](std::uint32_t slot, const message& head, byte_view payload) {
+      mail_->note_fault(attempt([&] {
+        arrived_.push_back({slot, head.ticket, head.other, reader{payload}.read<Update>()});
+      }));
+    };
+  }
+
+  bool empty() const { return waiting_.empty(); }
+
+  void post(const posting& how, Update update) { waiting_.push_back({how, std::move(update)}); }
+
+  /// Collective: calls `apply(slot, update)` for every update to a local node, even if some throw.
+  void deliver(auto&& apply) {
+    bytes payload;
+    mail_->run_all(waiting_, [&](const outgoing& next) {
+      payload.clear();
+      mail_->note_fault(attempt([&] { writer{payload}.write(next.update); }));
+      shape_->route({.about = topic::post,
+                     .if_present = next.how.if_present,
+                     .subject = next.how.to,
+                     .other = node_id{next.how.sender},
+                     .ticket = next.how.sequence},
+                    payload);
+    });
+    mail_->note_fault(attempt([&] {
+      std::ranges::sort(arrived_, [](const auto& left, const auto& right) {
+        const auto order = std::tie(left.to, left.sender, left.sequence) <=>
+                           std::tie(right.to, right.sender, right.sequence);
+        return order != 0 ? order < 0 : bytes_to_order(left.update) < bytes_to_order(right.update);
+      });
+    }));
+    for (const auto& each : arrived_) mail_->note_fault(attempt([&] { apply(each.to, each.update); }));
+    arrived_.clear();
+  }
+
+ private:
+  static bytes bytes_to_order(const Update& update) {
+    bytes image = image_of(update);
+    return image.empty() ? to_bytes(update) : image;
+  }
+
+  struct outgoing {
+    posting how;
+    Update update;
+  };
+
+  struct incoming {
+    std::uint32_t to;  // a slot
+    std::uint32_t sequence;
+    node_id sender;
+    Update update;
+  };
+
+  active_messages* mail_;
+  structure* shape_;
+  std::vector<outgoing> waiting_;
+  std::vector<incoming> arrived_;
+};
+
+}  // namespace lookback::detail

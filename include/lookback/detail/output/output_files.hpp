@@ -1,0 +1,271 @@
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lookback/detail/driver/committed_output.hpp"
+#include "lookback/detail/output/output_claims.hpp"
+#include "lookback/detail/output/output_file.hpp"
+
+namespace lookback::detail {
+
+/// All files that a simulation writes. Every reason to refuse a run is looked for before any file is changed.
+/// Only rank 0 follows an output's claims to checkpoint folders.
+class output_files final : public run_files {
+  using path = std::filesystem::path;
+
+ public:
+  /// The files of one sink: a single one, or a numbered series with one for each rank.
+  struct output {
+    path given;
+    output_scope scope;
+    std::string header;
+    std::optional<output_file> own{};  ///< open from the first run on, if this rank writes one
+    int files = 0;                     ///< with those of ranks that only earlier runs had
+    bool opened = false;
+
+    std::string name(int rank) const {
+      if (scope == output_scope::merged) return given.string();
+      return path{given}.replace_extension(concat(rank, given.extension().string())).string();
+    }
+  };
+
+  explicit output_files(endpoint& network) : network_{&network} {}
+
+  output& add(const path& given, output_scope scope, std::string header) {
+    checked_ = false;
+    return *outputs_.emplace_back(new output{given.lexically_normal(), scope, std::move(header)});
+  }
+
+  /// Adds a file that its writer opens itself, after `check`, and that no checkpoint continues.
+  void reserve(const path& given) {
+    checked_ = false;
+    reserved_.push_back(given);
+  }
+
+  /// Has the files continued as a generation of a checkpoint folder saved them.
+  void resume(path generation, file_prefixes saved) {
+    checked_ = false;
+    resumed_from_ = std::move(generation);
+    continued_ = std::move(saved);
+  }
+
+  /// Collective: throws if the files collide, would overwrite what a checkpoint needs, or are not those of
+  /// the checkpoint that was resumed.
+  void check() {
+    if (checked_) return;
+    on_root(*network_, [&] {
+      count_files(distinct_files());
+      require_all_continued();
+      for (const path& each : reserved_) require_replaceable(each);
+      for_each_unopened(0, 1, [&](const output& /*of*/, int /*rank*/, const std::string& name) {
+        resumed_from_ ? require_no_checkpoint_file(name) : require_replaceable(name);
+      });
+    });
+    for (auto& each : outputs_) each->files = -least_of_all(*network_, -each->files);
+    checked_ = true;
+  }
+
+  void open() override {
+    check();
+    if (std::ranges::all_of(outputs_, [](const auto& each) { return each->opened; })) return;
+    if (resumed_from_) on_root(*network_, [&] { for_each_unopened(0, 1, member(&output_files::recover)); });
+    for (const auto step : {&output_files::take, &output_files::begin_writing})
+      run_and_share_errors(*network_,
+                           [&] { for_each_unopened(network_->rank(), network_->size(), member(step)); });
+    on_root(*network_, [&] { for_each_unopened(0, 1, member(&output_files::update_claims)); });
+    for (auto& each : outputs_) each->opened = true;
+  }
+
+  void confirm_writes() override {
+    if (outputs_.empty()) return;
+    run_and_share_errors(*network_, [&] {
+      for (auto& each : outputs_) {
+        if (each->own) each->own->confirm_writes();
+      }
+    });
+  }
+
+  /// Collective: makes the files durable, and claims them for the checkpoint that is about to be saved in a
+  /// folder. Returns them all on rank 0.
+  file_prefixes secure(const path& folder) {
+    buffers_by_rank to_root;
+    run_and_share_errors(*network_, [&] {
+      file_prefixes own = of_absent_ranks_;
+      for (auto& each : outputs_) {
+        if (each->own && each->own->can_be_continued())
+          own[each->name(network_->rank())] = each->own->secure();
+      }
+      writer out{to_root[0]};
+      write_prefixes(out, own);
+    });
+    file_prefixes all;
+    for (const auto& [from, content] : exchange(*network_, std::move(to_root))) {
+      reader in{content};
+      all.merge(read_prefixes(in));
+    }
+    on_root(*network_, [&] {
+      for (const auto& [name, prefix] : all) {
+        if (claimed_.contains({folder, name})) continue;
+        output_claims{name}.add(folder);
+        claimed_.emplace(folder, name);
+      }
+    });
+    return all;
+  }
+
+ private:
+  using file_step = std::function<void(output&, int rank, const std::string& name)>;
+
+  file_step member(void (output_files::*step)(output&, int, const std::string&)) {
+    return std::bind_front(step, this);
+  }
+
+  /// Visits the files with the numbers `first`, `first + stride` and so on.
+  void for_each_unopened(int first, int stride, const file_step& step) {
+    for (auto& each : outputs_) {
+      for (int rank = first; !each->opened && rank < each->files; rank += stride)
+        step(*each, rank, each->name(rank));
+    }
+  }
+
+  int writers(const output& of) const { return of.scope == output_scope::merged ? 1 : network_->size(); }
+
+  std::map<file_identity, path> distinct_files() const {
+    std::vector<path> names = reserved_;
+    for (const auto& each : outputs_) {
+      for (int rank = 0; rank < writers(*each); ++rank) names.emplace_back(each->name(rank));
+    }
+    std::map<file_identity, path> distinct;
+    for (const path& name : names) {
+      const auto [earlier, is_new] = distinct.emplace(identity_of(name), name);
+      if (is_new || is_device(name)) continue;
+      fail("the outputs ", earlier->second.string(), " and ", name.string(),
+           " are the same file: give each a path of its own");
+    }
+    return distinct;
+  }
+
+  /// An earlier run's series is numbered from 0 with no gap. Any other file with a number is not ours.
+  void count_files(const std::map<file_identity, path>& written) {
+    for (auto& each : outputs_) {
+      const auto in_series = [&](int rank) {
+        const std::string name = each->name(rank);
+        return (continued_.contains(name) || std::filesystem::is_regular_file(name)) &&
+               (rank < writers(*each) || !written.contains(identity_of(name)));
+      };
+      int found = 0;
+      while (each->scope == output_scope::per_rank && in_series(found)) ++found;
+      each->files = std::max(found, writers(*each));
+    }
+  }
+
+  void require_all_continued() const {
+    if (continued_.empty()) return;
+    file_prefixes left = continued_;
+    for (const auto& each : outputs_) {
+      if (!continued_.contains(each->name(0)) && !is_device(each->name(0))) {
+        fail("the checkpoint continues the output in ", continued_.begin()->first, ", not in ", each->name(0),
+             ": give the same paths");
+      }
+      for (int rank = 0; rank < each->files; ++rank) left.erase(each->name(rank));
+    }
+    if (left.empty()) return;
+    fail("the checkpoint continues the output in ", left.begin()->first,
+         ", which this run would leave with a gap: write it again");
+  }
+
+  static void require_no_checkpoint_file(const path& name) {
+    if (is_checkpoint_file(name))
+      fail(name.string(), " is part of a checkpoint, which this run would overwrite: write to another path");
+  }
+
+  static void require_replaceable(const path& name) {
+    require_no_checkpoint_file(name);
+    output_claims{name}.require_none();
+  }
+
+  file_prefix continued_part(const std::string& name) const {
+    const auto found = continued_.find(name);
+    return found == continued_.end() ? file_prefix{} : found->second;
+  }
+
+  /// Several checkpoints may continue one file from different lengths. Those that need more than the resumed
+  /// one get a copy, and the resumed one may have been given such a copy itself.
+  void recover(output& /*of*/, int /*rank*/, const std::string& name) {
+    const file_prefix saved = continued_part(name);
+    const path copy = kept_output(*resumed_from_, saved);
+    if (!std::filesystem::exists(copy)) return output_claims{name}.keep_copies_beyond(saved.length);
+    durable_file file{name, durable_file::access::append_and_read};
+    if (!file.try_lock()) fail("another run is writing to ", name);
+    const bool intact = prefix_scanner{file}.finds(saved);
+    output_claims{name}.keep_copies_beyond(intact ? saved.length : 0);
+    if (intact) return;
+    file.truncate(0);
+    file.append_copy_of(copy);
+  }
+
+  /// Locks and verifies a file. Those of ranks that this run lacks stay in later checkpoints, so that a run
+  /// on more ranks continues them.
+  void take(output& of, int rank, const std::string& name) {
+    const bool continued = continued_.contains(name);
+    const file_prefix saved = continued_part(name);
+    if (continued &&
+        (!std::filesystem::is_regular_file(name) || std::filesystem::file_size(name) < saved.length)) {
+      fail("the checkpoint continues the output in ", name, ", which is missing or shorter than ",
+           saved.length, " bytes");
+    }
+    if (rank == network_->rank()) {
+      of.own.emplace(name).continue_from(saved);
+    } else if (continued) {
+      output_file absent{name};
+      absent.continue_from(saved);
+      of_absent_ranks_[name] = absent.secure();
+    }
+  }
+
+  void begin_writing(output& of, int rank, const std::string& name) {
+    if (rank == network_->rank()) {
+      of.own->cut_back();
+      if (!continued_.contains(name)) of.own->write(of.header);
+    } else if (continued_.contains(name)) {
+      std::filesystem::resize_file(name, continued_.at(name).length);
+    } else {
+      std::filesystem::remove(name);
+    }
+  }
+
+  void update_claims(output& /*of*/, int /*rank*/, const std::string& name) {
+    if (is_device(name)) return;
+    const output_claims claims{name};
+    if (!continued_.contains(name)) return claims.clear();
+    const path folder = resumed_from_->parent_path();
+    if (!claims.has(folder)) claims.add(folder);  // the folder may have been moved
+    claimed_.emplace(folder, name);
+  }
+
+  endpoint* network_;
+  std::vector<std::unique_ptr<output>> outputs_;
+  std::vector<path> reserved_;
+  bool checked_ = true;
+  std::optional<path> resumed_from_;
+  file_prefixes continued_;
+  file_prefixes of_absent_ranks_;
+  std::set<std::pair<path, std::string>> claimed_;
+};
+
+/// An engine's files. One that neither writes any nor resumes has none.
+output_files& files_of(auto& core) {
+  if (!core.files) core.files = std::make_unique<output_files>(core.rank.network);
+  return static_cast<output_files&>(*core.files);
+}
+
+}  // namespace lookback::detail

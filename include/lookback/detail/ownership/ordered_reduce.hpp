@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "lookback/detail/net/collectives.hpp"
+#include "lookback/detail/ownership/placement.hpp"
+#include "lookback/detail/values/stored_value.hpp"
+
+namespace lookback::detail {
+
+template <class T>
+struct complete_subtree {
+  std::uint64_t position = 0;  // among the subtrees of its height
+  std::uint64_t height = 0;
+  T value = blank<T>();
+};
+
+template <class Archive, class T>
+requires(!raw_copyable<T>) void serialize(Archive& archive, complete_subtree<T>& tree, unsigned /*version*/) {
+  archive& tree.position& tree.height& tree.value;
+}
+
+/// Combines values along one fixed binary tree over their indices, so that even a floating-point sum has the
+/// same bits on any rank count. It holds the complete subtrees of a contiguous range of indices.
+template <class T>
+class reduction_tree {
+ public:
+  using subtree = complete_subtree<T>;
+
+  void add(std::uint64_t index, T value, auto& combine) { push({index, 0, std::move(value)}, combine); }
+
+  /// Collective: joins the trees of all ranks, whose ranges follow one another, and folds them into `total`.
+  T fold_all(endpoint& network, T total, auto& combine) && {
+    const auto join = [&](std::vector<subtree> low, std::vector<subtree> high) {
+      subtrees_ = std::move(low);
+      for (subtree& each : high) push(std::move(each), combine);
+      return std::move(subtrees_);
+    };
+    std::vector<subtree> all = *all_reduce_or_raise(network, &subtrees_, join);
+    for (subtree& each : all) total = combine(std::move(total), std::move(each.value));
+    return total;
+  }
+
+ private:
+  void push(subtree right, auto& combine) {
+    for (; !subtrees_.empty() && right.position % 2 == 1; subtrees_.pop_back()) {
+      subtree& left = subtrees_.back();
+      if (left.height != right.height) break;
+      right = {right.position / 2, right.height + 1, combine(std::move(left.value), std::move(right.value))};
+    }
+    subtrees_.push_back(std::move(right));
+  }
+
+  std::vector<subtree> subtrees_;
+};
+
+/// Collective: reduces `value_of(slot)` over all `count` items of a placement, in the order of the items.
+template <class T>
+T ordered_reduce(endpoint& network, const placement& where, std::uint64_t count, T initial, auto&& value_of,
+                 auto combine) {
+  reduction_tree<T> tree;
+  buffers_by_rank by_block;
+  run_and_share_errors(network, [&] {
+    for (std::uint32_t slot = 0; slot < where.size(); ++slot) {
+      if (where.in_blocks()) {
+        tree.add(where.item(slot), value_of(slot), combine);
+        continue;
+      }
+      writer out{by_block[partition::block().owner(where.item(slot), count, network.size())]};
+      out.write(where.item(slot));
+      out.write_sized(to_bytes<T>(value_of(slot)));
+    }
+  });
+  if (!where.in_blocks()) {
+    const buffers_by_rank arrived = exchange(network, std::move(by_block));
+    const std::uint64_t first = partition::block_begin(network.rank(), count, network.size());
+    std::vector<byte_view> block(partition::block_begin(network.rank() + 1, count, network.size()) - first);
+    for (const auto& [from, content] : arrived) {
+      for (reader in{content}; !in.done();) {
+        const auto item = in.read<std::uint32_t>();
+        block[item - first] = in.read_sized();
+      }
+    }
+    run_and_share_errors(network, [&] {
+      for (std::size_t at = 0; at < block.size(); ++at)
+        tree.add(first + at, reader{block[at]}.read<T>(), combine);
+    });
+  }
+  return std::move(tree).fold_all(network, std::move(initial), combine);
+}
+
+}  // namespace lookback::detail

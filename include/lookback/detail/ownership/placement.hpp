@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "lookback/detail/support/index_map.hpp"
+#include "lookback/partition/partition.hpp"
+
+namespace lookback::detail {
+
+/// One rank's view of a partition: its own items, numbered densely as slots. It holds nothing for the items
+/// of other ranks, and for a block or cyclic partition nothing for its own.
+class placement {
+ public:
+  static constexpr std::uint32_t elsewhere = index_map::absent;
+
+  placement() = default;
+
+  /// The items are spread over the first `ranks` ranks, which need not include this one.
+  placement(partition rule, std::uint32_t count, int rank, int ranks)
+      : rule_{std::move(rule)}, count_{count}, ranks_{ranks} {
+    if (rank >= ranks) return;
+    if (in_blocks()) {
+      first_ = static_cast<std::uint32_t>(partition::block_begin(rank, count, ranks));
+      size_ = static_cast<std::uint32_t>(partition::block_begin(rank + 1, count, ranks)) - first_;
+      return;
+    }
+    first_ = static_cast<std::uint32_t>(rank);
+    stride_ = static_cast<std::uint32_t>(ranks);
+    rule_.for_each_item(rank, count, ranks, [&](std::uint64_t item) {
+      if (is_custom()) {
+        slots_.assign(item, size_);
+        items_.push_back(static_cast<std::uint32_t>(item));
+      }
+      ++size_;
+    });
+  }
+
+  bool in_blocks() const { return rule_.shape() == partition::kind::block; }
+  bool is_custom() const { return rule_.shape() == partition::kind::custom; }
+  std::uint32_t size() const { return size_; }
+  int owner(std::uint32_t item) const { return rule_.owner(item, count_, ranks_); }
+
+  /// The slot of an item, or `elsewhere`.
+  [[gnu::always_inline]] std::uint32_t slot(std::uint32_t item) const {
+    if (in_blocks()) [[likely]] {
+      return (item - first_) | (elsewhere * std::uint32_t{item - first_ >= size_});  // without a branch
+    }
+    if (rule_.shape() == partition::kind::cyclic)
+      return item % stride_ == first_ ? item / stride_ : elsewhere;
+    return slots_.find(item);
+  }
+
+  [[gnu::always_inline]] std::uint32_t item(std::uint32_t slot) const {
+    return is_custom() ? items_[slot] : first_ + slot * stride_;
+  }
+
+ private:
+  partition rule_ = partition::block();
+  std::uint32_t count_ = 0;
+  int ranks_ = 1;
+  std::uint32_t first_ = 0;
+  std::uint32_t stride_ = 1;
+  std::uint32_t size_ = 0;
+  index_map slots_;
+  std::vector<std::uint32_t> items_;
+};
+
+}  // namespace lookback::detail

@@ -1,0 +1,211 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "lookback/detail/event/payloads.hpp"
+#include "lookback/detail/queue/event_queue.hpp"
+#include "lookback/detail/queue/ready_list.hpp"
+#include "lookback/detail/support/index_map.hpp"
+
+namespace lookback::detail {
+
+/// Which events may be handled now.
+template <time_type Time>
+struct limits {
+  key<Time> safe;  ///< an event whose VLT is before this cannot be violated
+  Time horizon;    ///< an unsafe event runs only if its time is before this
+  key<Time> cap;   ///< no event from this key on runs, however early its VLT
+  /// Events whose VLT is before this depend on nothing pending, and run in any order. Set it only if
+  /// `horizon` allows nothing.
+  Time ready = long_ago<Time>;
+  std::size_t quota = 0;  ///< about how many events will be taken at most before `ready` moves on
+};
+
+/// A rank's pending events and anti-messages, taken in order of VLT.
+template <class Model>
+class pending_set {
+  using time = typename Model::time;
+  using entry = event<Model>;
+
+ public:
+  explicit pending_set(payloads<Model>& values) : values_{&values} {}
+
+  std::size_t size() const { return queue_.size() + postponed_.size() + ready_.size(); }
+
+  /// Calls `prefetch(entry)` for the entry that will probably be taken after `distance` others.
+  [[gnu::always_inline]] void look_ahead(std::size_t distance, auto&& prefetch) const {
+    const entry* soon = any_order() ? ready_.upcoming(distance / 2) : nullptr;  // their lists are short
+    if (soon == nullptr) soon = queue_.upcoming(distance);
+    if (soon != nullptr) prefetch(*soon);
+  }
+
+  /// Returns the stored copy, in which what does not bear on the order may be changed at once.
+  [[gnu::always_inline]] entry& push(const entry& pending) {
+    if (any_order()) {
+      if (pending.vlt() < limits_.ready && pending.time < limits_.cap.time) return ready_.push(pending);
+      queue_waits_ &= pending.vlt() >= limits_.safe.time && pending.time > limits_.safe.time;
+    }
+    return queue_.push(pending);
+  }
+
+  void set_limits(const limits<time>& next) {
+    if (next.ready < limits_.ready || next.cap < limits_.cap) queue_the_ready();
+    queue_waits_ &= next.safe.time <= limits_.safe.time;
+    const bool more_are_ready = next.ready > limits_.ready;
+    limits_ = next;
+    free_before_ = std::min(next.cap.time, std::max(next.safe.time, next.horizon));
+    for (; !postponed_.empty() && postponed_.front().key() < next.cap; postponed_.pop_back()) {
+      std::pop_heap(postponed_.begin(), postponed_.end(), later);
+      requeue(postponed_.back());
+    }
+    // With lookahead, what is ready now was safe before, and has gone.
+    if (any_order() && more_are_ready && next.safe.time == next.ready) gather_the_ready();
+  }
+
+  void lower_cap(const key<time>& cap) {
+    limits<time> narrowed = limits_;
+    narrowed.cap = std::min(narrowed.cap, cap);
+    set_limits(narrowed);
+  }
+
+  const limits<time>& current_limits() const { return limits_; }
+
+  /// Removes the next event that the limits allow, if its VLT is before `awaited`. It stays valid until the
+  /// next call that reads.
+  [[gnu::always_inline]] const entry* take(time awaited) {
+    if (any_order()) {
+      if (const entry* any = ready_.take()) return any;
+      if (queue_waits_) return nullptr;
+    }
+    const entry* next = queue_.top();
+    if (next == nullptr || next->vlt() >= awaited) return nullptr;
+    if (!plainly_allowed(*next)) [[unlikely]] {
+      if ((next = next_allowed(awaited)) == nullptr) return nullptr;
+    }
+    queue_.pop();
+    queue_.prefetch();
+    return next;
+  }
+
+  /// Removes the event that an anti-message, just taken, cancels. If it is pending, it is the next.
+  bool annihilate(const entry& anti) {
+    const entry* twin = queue_.top();
+    if (twin == nullptr || !twin->same_send(anti)) return false;
+    values_->release(*twin);
+    queue_.pop();
+    return true;
+  }
+
+  /// The least of `bound` and all keys.
+  key<time> least_key(const key<time>& bound) {
+    queue_the_ready();
+    return queue_.least_key(postponed_.empty() ? bound : std::min(bound, postponed_[0].key()));
+  }
+
+  void for_each(const std::function<void(const entry&)>& visit) {
+    queue_the_ready();
+    queue_.for_each(visit);
+    for (const entry& pending : postponed_) visit(pending);
+  }
+
+  /// Garbage is what will be dropped when it is taken: stale wake-ups, anti-messages and their events. The
+  /// count may be too high.
+  void count_garbage(std::ptrdiff_t change) { garbage_ = std::max<std::ptrdiff_t>(0, garbage_ + change); }
+  bool may_be_all_garbage() const { return static_cast<std::size_t>(garbage_) >= size(); }
+  bool mostly_garbage() const { return static_cast<std::size_t>(garbage_) > 256 + size() / 2; }
+
+  /// Drops the entries that are `stale`, and every anti-message together with its event.
+  void purge(auto&& stale) {
+    // An event and its anti-message share a fingerprint. Two other sends would do so once in 2^64 times.
+    const auto fingerprint = [](const entry& pending) { return mix(pending.id, pending.serial); };
+    enum : std::uint32_t { anti_alone, both };
+    index_map copies;
+    for_each([&](const entry& pending) {
+      if (pending.anti) copies.assign(fingerprint(pending), anti_alone);
+    });
+    for_each([&](const entry& pending) {
+      if (!pending.anti && copies.find(fingerprint(pending)) == anti_alone)
+        copies.assign(fingerprint(pending), both);
+    });
+    const auto doomed = [&](const entry& pending) {
+      if (copies.find(fingerprint(pending)) != both && !stale(pending)) {
+        if (pending.anti) count_garbage(2);
+        return false;
+      }
+      values_->release(pending);
+      return true;
+    };
+    garbage_ = 0;
+    queue_.erase_if(doomed);
+    std::erase_if(postponed_, doomed);
+    std::make_heap(postponed_.begin(), postponed_.end(), later);
+  }
+
+ private:
+  static constexpr auto later = [](const entry& left, const entry& right) {
+    return left.key() > right.key();
+  };
+
+  bool any_order() const { return Model::windowed && limits_.ready > long_ago<time>; }
+
+  /// A shortcut for `next_allowed` that compares only times.
+  [[gnu::always_inline]] bool plainly_allowed(const entry& next) const {
+    return next.time < free_before_ ||
+           (Model::windowed && next.vlt() < limits_.safe.time && next.time < limits_.cap.time);
+  }
+
+  [[gnu::noinline]] const entry* next_allowed(time awaited) {
+    while (const entry* next = queue_.top()) {
+      if (next->vlt() >= awaited) break;
+      if (next->vlt_key() >= limits_.safe && next->time >= limits_.horizon) break;
+      if (next->key() < limits_.cap) return next;
+      if (next->vlt_key() >= limits_.cap) break;  // all that follow it are capped too
+      postpone(*next);
+      queue_.pop();
+    }
+    return nullptr;
+  }
+
+  /// Spares the queue from sorting events whose order does not matter.
+  [[gnu::noinline]] void gather_the_ready() {
+    bool any_anti = false;
+    const std::uint64_t least =
+        queue_.drain_before(ordered_bits(limits_.ready), limits_.quota, [&](const entry& found) {
+          if (found.time >= limits_.cap.time && found.key() >= limits_.cap) return postpone(found);
+          any_anti |= found.anti;
+          ready_.push(found);
+        });
+    queue_waits_ = least > ordered_bits(limits_.safe.time);
+    if (any_anti) queue_the_ready();  // an anti-message must come directly before its event
+  }
+
+  void queue_the_ready() {
+    if constexpr (Model::windowed) ready_.drain([&](const entry& found) { requeue(found); });
+  }
+
+  [[gnu::noinline]] void requeue(const entry& allowed) {
+    queue_.push(allowed);
+    queue_waits_ = false;
+  }
+
+  /// Keeps a capped event out of the way.
+  [[gnu::noinline]] void postpone(const entry& capped) {
+    postponed_.push_back(capped);
+    std::push_heap(postponed_.begin(), postponed_.end(), later);
+  }
+
+  payloads<Model>* values_;
+  event_queue<entry> queue_;
+  std::vector<entry> postponed_;  // a heap by key
+  ready_list<entry> ready_;
+  limits<time> limits_{};
+  time free_before_{};
+  bool queue_waits_ = false;  // nothing in the queue is safe, so it need not sort to find its top
+  std::ptrdiff_t garbage_ = 0;
+};
+
+}  // namespace lookback::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <utility>
+
+#include "lookback/detail/net/endpoint.hpp"
+
+namespace lookback::detail {
+
+enum class activity { handling, rollback, communication, waiting };
+
+/// Divides a rank's time among its activities.
+class stopwatch {
+ public:
+  class totals {
+   public:
+    duration& operator[](activity of) { return spent_[static_cast<std::size_t>(of)]; }
+    duration operator[](activity of) const { return spent_[static_cast<std::size_t>(of)]; }
+
+   private:
+    std::array<duration, 4> spent_{};
+  };
+
+  explicit stopwatch(const endpoint& network) : network_{&network} {}
+
+  void restart() { last_ = network_->now(); }
+
+  /// Books the time since the last call.
+  void charge(activity done) {
+    const duration now = network_->now();
+    totals_[done] += now - std::exchange(last_, now);
+  }
+
+  const totals& spent() const { return totals_; }
+  duration last_reading() const { return last_; }
+
+ private:
+  const endpoint* network_;
+  duration last_{};
+  totals totals_;
+};
+
+}  // namespace lookback::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "lookback/detail/support/large_vector.hpp"
+
+namespace lookback::detail {
+
+/// Owns objects at stable addresses and hands them out again as they were left, so that whatever memory
+/// they hold is reused too.
+template <class T>
+class pool {
+ public:
+  T* take() { return free_.empty() ? make() : reuse(); }
+  T* take_copy(const T& original) { return free_.empty() ? make(original) : &(*reuse() = original); }
+  void give_back(T* object) { free_.push_back(object); }
+
+  /// The object that will probably be taken after `distance` others, or null: a hint for prefetching.
+  const T* upcoming(std::size_t distance) const {
+    return distance < free_.size() ? free_[free_.size() - 1 - distance] : nullptr;
+  }
+
+  std::size_t in_use() const { return made_ - free_.size(); }
+
+ private:
+  static constexpr std::size_t largest_block = 32 * huge_page_bytes;
+
+  T* reuse() {
+    T* object = free_.back();
+    free_.pop_back();
+    return object;
+  }
+
+  /// Blocks double, and are touched only as their objects are needed.
+  [[gnu::noinline]] T* make(const auto&... original) {
+    if (blocks_.empty() || blocks_.back().size() == blocks_.back().capacity()) {
+      large_vector<T> block;
+      block.reserve(std::min(made_, largest_block / sizeof(T)) + 1);
+      blocks_.push_back(std::move(block));
+    }
+    T* object = &blocks_.back().emplace_back(original...);
+    ++made_;
+    return object;
+  }
+
+  std::vector<large_vector<T>> blocks_;
+  std::vector<T*> free_;
+  std::size_t made_ = 0;
+};
+
+}  // namespace lookback::detail

@@ -1,0 +1,251 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <boost/archive/binary_iarchive.hpp>
+#include <boost/archive/binary_oarchive.hpp>
+#include <boost/serialization/serialization.hpp>
+#include <boost/serialization/string.hpp>
+#include <boost/serialization/utility.hpp>
+#include <boost/serialization/vector.hpp>
+#include <concepts>
+#include <cstddef>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <streambuf>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "lookback/detail/support/fail.hpp"
+#include "lookback/detail/values/class_version.hpp"
+#include "lookback/detail/values/serialize_optional.hpp"
+
+namespace lookback::detail {
+
+using bytes = std::vector<char>;
+using byte_view = std::span<const char>;
+
+namespace probe {
+
+// As general as Boost's own overload, so a call is valid only if a more special one exists.
+template <class Archive, class T>
+void serialize(Archive&, T&, unsigned) = delete;
+
+template <class T>
+concept free_serialize = requires(boost::archive::binary_oarchive& archive, T& value) {
+  serialize(archive, value, boost::serialization::version_type{0});
+};
+
+struct named_serialize {
+  void serialize();
+};
+template <class T>
+struct with_named_serialize : T, named_serialize {};
+
+// The name is ambiguous exactly if T declares it too, even in private.
+template <class T>
+concept member_serialize = requires(boost::archive::binary_oarchive& archive, T& value) {
+  value.serialize(archive, 0U);
+}
+|| (std::is_class_v<T> && !std::is_final_v<T> && !requires { &with_named_serialize<T>::serialize; });
+
+}  // namespace probe
+
+/// Boost.Serialization knows how to write a T.
+template <class T>
+concept has_serialize =
+    probe::member_serialize<T> || probe::free_serialize<T> || std::same_as<T, std::string>;
+
+template <class T>
+concept raw_copyable = std::is_trivially_copyable_v<T>;
+
+/// The greatest `sizeof` of what travels, since that is copied on the stack.
+inline constexpr std::size_t largest_value = std::size_t{1} << 18;
+
+/// A T can travel between ranks.
+template <class T>
+concept transferable = raw_copyable<T> ||(has_serialize<T>&& std::default_initializable<T>);
+
+template <class T>
+concept plain_element =
+    raw_copyable<T> && std::default_initializable<T> && !has_serialize<T> && !std::same_as<T, bool>;
+
+/// A string, or a vector of plain elements, which travels as one block of bytes.
+template <class T>
+concept flat_sequence = std::same_as<T, std::string> ||
+    (std::same_as<T, std::vector<typename T::value_type>>&& plain_element<typename T::value_type>);
+
+/// The memory of trivially copyable values.
+template <raw_copyable T>
+byte_view bytes_of(std::span<const T> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+template <raw_copyable T>
+T from_bytes(const void* source) {
+  std::array<char, sizeof(T)> copy;
+  std::memcpy(copy.data(), source, sizeof(T));
+  return std::bit_cast<T>(copy);
+}
+
+// Inlined, this draws false overflow warnings from g++ 12 in users' builds.
+[[gnu::noinline]] inline void append_bytes(bytes& buffer, byte_view part) {
+  buffer.insert(buffer.end(), part.begin(), part.end());
+}
+
+inline constexpr unsigned archive_flags = boost::archive::no_header | boost::archive::no_codecvt;
+
+inline unsigned current_archive_version() {
+  const auto version = boost::archive::BOOST_ARCHIVE_VERSION();
+  return version;
+}
+
+/// Appends values to a buffer: trivially copyable ones and flat sequences as they are, others through one
+/// archive that is made on first use. Boost tracks some objects by address, so these must outlive the writer.
+class writer {
+ public:
+  explicit writer(bytes& buffer) : buffer_{&buffer} {}
+
+  void write_bytes(byte_view part) { append_bytes(*buffer_, part); }
+
+  /// A length and that many bytes.
+  void write_sized(byte_view part) {
+    write(std::uint64_t{part.size()});
+    write_bytes(part);
+  }
+
+  template <class T>
+  void write(const T& value) {
+    if constexpr (raw_copyable<T>) {
+      write_bytes(bytes_of(std::span{&value, 1}));
+    } else if constexpr (flat_sequence<T>) {
+      write_sized(bytes_of(std::span{value}));
+    } else {
+      serialize(value);
+    }
+  }
+
+  template <class T>
+  void serialize(const T& value) {
+    if (!stream_) stream_ = std::make_unique<stream>(buffer_);
+    stream_->archive << value;
+  }
+
+ private:
+  struct stream : std::streambuf {
+    explicit stream(bytes* target) : buffer{target} {}
+    std::streamsize xsputn(const char* data, std::streamsize count) override {
+      append_bytes(*buffer, {data, static_cast<std::size_t>(count)});
+      return count;
+    }
+
+    bytes* buffer;
+    boost::archive::binary_oarchive archive{*this, archive_flags};
+  };
+
+  bytes* buffer_;
+  std::unique_ptr<stream> stream_;
+};
+
+/// Reads back, in order, what one writer wrote.
+class reader {
+ public:
+  explicit reader(byte_view buffer, unsigned archive_version = current_archive_version())
+      : rest_{buffer}, archive_version_{archive_version} {}
+  reader(const reader&) = delete;
+  reader& operator=(const reader&) = delete;
+
+  bool done() const { return rest_.empty(); }
+  byte_view rest() const { return rest_; }
+
+  byte_view read_bytes(std::size_t count) {
+    if (count > rest_.size()) refuse();
+    return std::exchange(rest_, rest_.subspan(count)).first(count);
+  }
+
+  /// Reads what `write_sized` wrote.
+  byte_view read_sized() { return read_bytes(read<std::uint64_t>()); }
+
+  template <class T>
+  T read() {
+    if constexpr (raw_copyable<T>) {
+      return from_bytes<T>(read_bytes(sizeof(T)).data());
+    } else if constexpr (flat_sequence<T>) {
+      const byte_view block = read_sized();
+      T value;
+      value.resize(block.size() / sizeof(typename T::value_type));
+      if (block.size() % sizeof(typename T::value_type) != 0) refuse();
+      std::copy_n(block.data(), block.size(), reinterpret_cast<char*>(value.data()));
+      return value;
+    } else {
+      T value{};
+      deserialize(value);
+      return value;
+    }
+  }
+
+  template <class T>
+  void deserialize(T& value) {
+    if (!stream_) stream_ = std::make_unique<stream>(this);
+    stream_->archive >> value;
+  }
+
+ private:
+  [[noreturn]] static void refuse() {
+    fail("a value reads more than it wrote: make its save and load agree");
+  }
+
+  struct stream : std::streambuf {
+    explicit stream(reader* source) : owner{source} {
+      archive.set_library_version(decltype(archive.get_library_version()){owner->archive_version_});
+    }
+    std::streamsize xsgetn(char* data, std::streamsize count) override {
+      std::copy_n(owner->read_bytes(static_cast<std::size_t>(count)).data(), count, data);
+      return count;
+    }
+
+    reader* owner;
+    boost::archive::binary_iarchive archive{*this, archive_flags | checks_class_versions};
+  };
+
+  byte_view rest_;
+  unsigned archive_version_;
+  std::unique_ptr<stream> stream_;
+};
+
+template <class T>
+bytes to_bytes(const T& value) {
+  bytes buffer;
+  writer{buffer}.write(value);
+  return buffer;
+}
+
+/// A running estimate of the memory behind one T, its heap included, from the serialized size of samples.
+template <class T>
+class footprint {
+ public:
+  void sample(const T& value) {
+    if constexpr (!raw_copyable<T> && has_serialize<T>) {
+      if (seen_++ < next_sample_) return;
+      const std::size_t size = to_bytes(value).size();
+      heap_ = seen_ == 1 ? size : (3 * heap_ + size) / 4;
+      next_sample_ = seen_ + std::min(seen_ / 4, longest_gap);
+    }
+  }
+
+  std::size_t heap() const { return heap_; }
+  std::size_t bytes_each() const { return sizeof(T) + heap_; }
+
+ private:
+  static constexpr std::size_t longest_gap = 510;
+
+  std::size_t seen_ = 0;
+  std::size_t next_sample_ = 0;
+  std::size_t heap_ = 0;
+};
+
+}  // namespace lookback::detail
