@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <string>
 
 #include "lookback/model/time.hpp"
 #include "lookback/partition/partition.hpp"
@@ -42,16 +41,10 @@ struct options {
   bool quiet = false;
 };
 
-namespace detail {
+/// Which records a sink gets. Either way they come in key order, and only once they are final.
+enum class output_scope {
+  merged,    ///< all records, on rank 0: the same sequence on any rank count
+  per_rank,  ///< on every rank, those of its own processes
+};
 
-/// The options as text, so that ranks can compare theirs.
-template <time_type Time>
-std::string describe(const options<Time>& given) {
-  return concat("protocol ", given.protocol, ", seed ", given.seed, ", lookahead ", given.lookahead,
-                ", partition ", given.partition.shape(), ", ignore_windows ", given.ignore_windows,
-                ", horizon ", given.horizon ? concat(*given.horizon) : "adaptive", ", memory_limit ",
-                given.memory_limit ? concat(*given.memory_limit) : "default");
-}
-
-}  // namespace detail
 }  // namespace lookback

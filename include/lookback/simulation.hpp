@@ -7,8 +7,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "lookback/detail/driver/driver.hpp"
-#include "lookback/detail/ownership/ordered_reduce.hpp"
+#include "lookback/detail/driver/engine.hpp"
+#include "lookback/detail/driver/stop_condition.hpp"
 #include "lookback/state/timeline.hpp"
 
 namespace lookback {
@@ -46,8 +46,7 @@ class simulation {
     using process = std::remove_cvref_t<std::invoke_result_t<Factory, std::size_t>>;
     if constexpr (listed<process>() && well_formed) {
       if (std::cmp_less(count, 0)) detail::fail("the number of processes, ", count, ", is negative");
-      return engine_->template add<process>(static_cast<std::uint64_t>(count), make,
-                                            where.value_or(engine_->rank.settings.partition));
+      return engine_->template add<process>(static_cast<std::uint64_t>(count), make, where);
     }
     return {};
   }
@@ -55,12 +54,12 @@ class simulation {
   /// Handles all events before `end`, or stops at a condition of `stop_when`. Later events stay pending.
   /// Returns whether `end` was reached.
   bool run_until(auto end) {
-    if constexpr (well_formed) return engine_->run_until(end);
+    if constexpr (well_formed) return engine_->runs().run_until(end);
     return false;
   }
 
   /// Every event before this time has been handled.
-  Time now() const { return engine_->status.now; }
+  Time now() const { return engine_->runs().now(); }
 
   /// Adds an event from outside the model, at `now()` or later.
   template <class Event>
@@ -73,8 +72,8 @@ class simulation {
   void stop_when(auto interval, std::function<bool()> condition) {
     const Time every = detail::checked_time<Time>(interval, "interval");
     if (every == 0) detail::fail("the interval of a stop condition must be positive");
-    // These go first, so that no checkpoint lies between a time and its tests.
-    engine_->add_observer(std::make_unique<stop_condition>(*engine_, every, std::move(condition)), true);
+    const detail::run_view run{engine_->runs()};
+    run.add_stop_condition(std::make_unique<detail::stop_condition<Time>>(run, every, std::move(condition)));
   }
 
   /// Calls `use(record)` for each emitted record once it is final, in key order.
@@ -85,14 +84,15 @@ class simulation {
   /// The ids of the processes of one type. A model with a single type need not name it.
   template <class Process = only_process>
   process_range processes() const {
-    return group<Process>().ids;
+    return group<Process>().ids.all;
   }
 
   /// Calls `use(id, process)` for this rank's processes of one type, in order of id.
   template <class Process = only_process>
   void visit(std::invocable<process_id, const Process&> auto&& use) const {
     const auto& all = group<Process>();
-    for (std::uint32_t slot = 0; slot < all.slots.size(); ++slot) use(all.id_of(slot), all.slots[slot].state);
+    for (std::uint32_t slot = 0; slot < all.slots.size(); ++slot)
+      use(all.ids.of_slot(slot), all.slots[slot].state);
   }
 
   /// Combines `value_of(process)` over all processes of one type, in order of id, and returns the result on
@@ -104,39 +104,18 @@ class simulation {
     const auto of_slot = [&](std::uint32_t slot) -> T {
       return std::invoke(value_of, all.slots[slot].state);
     };
-    const auto call = engine_->others.enter({"reduce", detail::variant_of(initial, value_of, combine, all)});
-    return detail::ordered_reduce(engine_->rank.network, all.where, all.ids.size(), std::move(initial),
-                                  of_slot, combine);
+    const auto call = engine_->runs().enter({"reduce", detail::variant_of(initial, value_of, combine, all)});
+    return engine_->reduce(all.ids, std::move(initial), of_slot, combine);
   }
 
   /// The counts of all runs so far.
   lookback::statistics statistics() const {
-    const auto call = engine_->others.enter("statistics");
-    return engine_->totals();
+    const auto call = engine_->runs().enter("statistics");
+    return engine_->runs().totals();
   }
 
-  /// For the library's own add-ons.
-  friend detail::engine<model>& engine_of(simulation& self) { return *self.engine_; }
-
  private:
-  class stop_condition final : public detail::observer<Time> {
-   public:
-    stop_condition(detail::engine<model>& core, Time interval, std::function<bool()> test)
-        : core_{&core}, interval_{interval}, test_{std::move(test)} {}
-
-    Time next_stop(Time now) const override { return detail::next_multiple(now, interval_); }
-
-    bool reached() override {
-      bool met = false;
-      core_->others.consult([&] { met = test_(); }, "stop_when");
-      return detail::on_any_rank(core_->rank.network, met);
-    }
-
-   private:
-    detail::engine<model>* core_;
-    Time interval_;
-    std::function<bool()> test_;
-  };
+  friend struct detail::simulation_access;
 
   class function_sink final : public detail::sink<Record> {
    public:
@@ -160,7 +139,7 @@ class simulation {
   template <class Process>
   const auto& group() const {
     static_assert(listed<Process>());
-    return engine_->rank.processes.template of<Process>();
+    return engine_->template group<Process>();
   }
 
   // With this deleter, a model of the wrong shape never instantiates the engine, and gets a single error.

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <algorithm>
+#include <array>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
-#include "lookback/detail/net/collectives.hpp"
-#include "lookback/detail/support/index_map.hpp"
 #include "lookback/model/process_id.hpp"
 
 namespace lookback {
@@ -23,18 +20,37 @@ struct event_counts {
   std::uint64_t messages = 0;  ///< between ranks: batches of events, and steps of reductions
   std::uint64_t message_bytes = 0;
   std::uint64_t peak_memory = 0;  ///< the bytes that count against the memory limit, at each rank's peak
-
-  friend event_counts operator+(event_counts sum, const event_counts& more) {
-    using self = event_counts;
-    for (const auto count :
-         {&self::digest, &self::events_committed, &self::events_undone, &self::events_replayed,
-          &self::stragglers, &self::stragglers_absorbed, &self::anti_messages, &self::messages,
-          &self::message_bytes, &self::peak_memory}) {
-      sum.*count += more.*count;
-    }
-    return sum;
-  }
 };
+
+namespace detail {
+
+struct counter {
+  const char* name;
+  std::uint64_t event_counts::*member;
+};
+
+/// The one list of the counts, from which they are summed, reported and saved. Checkpoints hold the first
+/// nine in this order, so a new one goes at the end.
+inline constexpr std::array counters{
+    counter{"digest", &event_counts::digest},
+    counter{"events_committed", &event_counts::events_committed},
+    counter{"events_undone", &event_counts::events_undone},
+    counter{"events_replayed", &event_counts::events_replayed},
+    counter{"stragglers", &event_counts::stragglers},
+    counter{"stragglers_absorbed", &event_counts::stragglers_absorbed},
+    counter{"anti_messages", &event_counts::anti_messages},
+    counter{"messages", &event_counts::messages},
+    counter{"message_bytes", &event_counts::message_bytes},
+    counter{"peak_memory", &event_counts::peak_memory},
+};
+static_assert(sizeof(event_counts) == counters.size() * sizeof(std::uint64_t), "list every count");
+
+}  // namespace detail
+
+inline event_counts operator+(event_counts sum, const event_counts& more) {
+  for (const detail::counter& each : detail::counters) sum.*each.member += more.*each.member;
+  return sum;
+}
 
 /// A process whose events or anti-messages made others roll back.
 struct rollback_cause {
@@ -50,62 +66,4 @@ struct statistics : event_counts {
   std::vector<rollback_cause> rollback_causes;  ///< the five worst since any resume, worst first
 };
 
-namespace detail {
-
-/// Finds the senders that cause most rollbacks, in bounded memory (Misra and Gries, 1982). With many
-/// senders the counts are lower bounds.
-class rollback_causes {
- public:
-  void count(process_id sender) {
-    if (const std::uint32_t known = places_.find(static_cast<std::uint64_t>(sender));
-        known != index_map::absent) {
-      ++counts_[known].rollbacks;
-    } else if (counts_.size() < tracked) {
-      track({sender, 1});
-    } else {
-      places_ = {};
-      for (const rollback_cause& each : std::exchange(counts_, {})) {
-        if (each.rollbacks > 1) track({each.process, each.rollbacks - 1});
-      }
-    }
-  }
-
-  /// Collective. As a template, it is compiled only for a model that asks for statistics.
-  template <class List = std::vector<rollback_cause>>
-  List worst(endpoint& network) const {
-    List all = all_reduce(network, leaders<List>(counts_), [](List merged, const List& more) {
-      for (const rollback_cause& cause : more) {
-        const auto same = std::ranges::find(merged, cause.process, &rollback_cause::process);
-        same == merged.end() ? merged.push_back(cause) : void(same->rollbacks += cause.rollbacks);
-      }
-      return leaders(std::move(merged));
-    });
-    all.resize(std::min(all.size(), reported));
-    return all;
-  }
-
- private:
-  static constexpr std::size_t tracked = 1024;
-  static constexpr std::size_t exchanged = 32;
-  static constexpr std::size_t reported = 5;
-
-  void track(const rollback_cause& cause) {
-    places_.assign(static_cast<std::uint64_t>(cause.process), static_cast<std::uint32_t>(counts_.size()));
-    counts_.push_back(cause);
-  }
-
-  template <class List>
-  static List leaders(List counts) {
-    std::ranges::sort(counts, {}, [](const rollback_cause& each) {
-      return std::pair{~each.rollbacks, each.process};
-    });
-    counts.resize(std::min(counts.size(), exchanged));
-    return counts;
-  }
-
-  std::vector<rollback_cause> counts_;
-  index_map places_;
-};
-
-}  // namespace detail
 }  // namespace lookback

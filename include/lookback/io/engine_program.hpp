@@ -55,23 +55,14 @@ class engine_program : public program {
     nlohmann::ordered_json causes = nlohmann::ordered_json::object();
     for (const rollback_cause& cause : totals.rollback_causes)
       causes[detail::concat(cause.process)] = cause.rollbacks;
-    report().update(
-        {{"digest", hex_digits(totals.digest)},
-         {"events_committed", totals.events_committed},
-         {"run_seconds", totals.run_seconds},
-         {"events_per_second", static_cast<std::uint64_t>(static_cast<double>(totals.events_committed) /
-                                                          std::max(totals.run_seconds, 1e-9))},
-         {"stragglers", totals.stragglers},
-         {"stragglers_absorbed", totals.stragglers_absorbed},
-         {"events_undone", totals.events_undone},
-         {"events_replayed", totals.events_replayed},
-         {"anti_messages", totals.anti_messages},
-         {"rollbacks_by_cause", causes},
-         {"messages", totals.messages},
-         {"message_bytes", totals.message_bytes},
-         {"peak_memory", totals.peak_memory},
-         {"rounds", totals.rounds},
-         {"protocol_switches", totals.protocol_switches}});
+    for (const detail::counter& each : detail::counters) report()[each.name] = totals.*each.member;
+    const double rate = static_cast<double>(totals.events_committed) / std::max(totals.run_seconds, 1e-9);
+    report().update({{"digest", hex_digits(totals.digest)},
+                     {"rollbacks_by_cause", causes},
+                     {"rounds", totals.rounds},
+                     {"protocol_switches", totals.protocol_switches},
+                     {"run_seconds", totals.run_seconds},
+                     {"events_per_second", static_cast<std::uint64_t>(rate)}});
   }
 
  protected:

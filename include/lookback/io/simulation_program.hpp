@@ -42,7 +42,7 @@ class simulation_program : public engine_program<Time> {
     const auto to_end = [&] { checking ? check(sim, end) : sim.run_until(end); };
     if (checkpoint_.empty() && resume_.empty() && !schedule_.every && !checkpoint_seconds_) {
       to_end();
-    } else if constexpr (detail::checkpointable<typename Simulation::model>) {
+    } else if constexpr (detail::exportable<typename Simulation::model>) {
       with_checkpoints(sim, to_end);
     } else {
       detail::fail(
@@ -68,18 +68,18 @@ class simulation_program : public engine_program<Time> {
     if (!resume_.empty()) resume(sim, folder);
     if (checkpoint_.empty()) return to_end();
 
-    auto& core = engine_of(sim);
+    const auto run = detail::simulation_access::run(sim);
     std::error_code absent;
-    const bool elsewhere = core.rank.network.rank() == 0 && !resume_.empty() &&
+    const bool elsewhere = run.network().rank() == 0 && !resume_.empty() &&
                            !std::filesystem::equivalent(checkpoint_, resume_, absent);
-    if (detail::on_any_rank(core.rank.network, elsewhere)) folder = this->checkpoints_in(checkpoint_);
+    if (detail::on_any_rank(run.network(), elsewhere)) folder = this->checkpoints_in(checkpoint_);
     if (checkpoint_seconds_) schedule_.wall.emplace(*checkpoint_seconds_);
     schedule_.on_saved = [this](Time at) { announce(checkpoint_, at); };
     keep_checkpoints(sim, folder, schedule_);
 
     // A run that is refused says only why.
-    store_of(folder).claim(core.rank.network);
-    core.guarded([&] { detail::files_of(core).open(); });
+    store_of(folder).claim(run.network());
+    run.guarded([&] { detail::files_of(run).open(); });
     if (resume_.empty()) {
       this->say(detail::concat("there is no checkpoint in ", checkpoint_.string(), " to resume from yet"));
     } else {

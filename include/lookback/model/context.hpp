@@ -1,13 +1,13 @@
 #pragma once
 
 #include <array>
-#include <boost/core/demangle.hpp>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
 
 #include "lookback/detail/event/effects.hpp"
 #include "lookback/detail/event/tie_order.hpp"
+#include "lookback/detail/values/type_name.hpp"
 #include "lookback/model/random.hpp"
 
 namespace lookback {
@@ -21,16 +21,6 @@ template <class Process, class Event, class Model>
 concept handles = requires(Process& process, const Event& event, context<Model>& ctx) {
   process.handle(event, ctx);
 };
-
-/// Stands for the event being handled where there is none: in `start`, and in an injection.
-template <class Model>
-event<Model> stand_in(typename Model::time time, process_id self) {
-  event<Model> made{};
-  made.time = time;
-  made.tie = tiebreak::first();
-  made.sender = self;
-  return made;
-}
 
 }  // namespace detail
 
@@ -49,7 +39,7 @@ class context {
         handled_{&handled},
         sends_{&sends},
         random_{event_seed},
-        next_id_{mix(event_seed) >> 1},  // leaves room to count up
+        next_id_{mix(event_seed) >> 1},  // the shift leaves room to count up
         self_{self} {
     if constexpr (Model::windowed) lookback_time_ = lookback_time;
   }
@@ -83,7 +73,7 @@ class context {
     constexpr std::size_t type = only ? 0 : Model::template process_index<Process>;
     static_assert(type < Model::process_types,
                   "lookback: write ctx.processes<P>() with one of the simulation's process types");
-    return effects_->processes.of_type(type);
+    return effects_->rules.addresses.of_type(type);
   }
 
   /// This event's own random numbers. They do not depend on what any other event has drawn.
@@ -114,10 +104,7 @@ class context {
   void emit(Record&& record) {
     static_assert(Model::emits,
                   "lookback: to emit, name the record type: simulation<Process, Event, Time, Record>");
-    if constexpr (Model::emits) {
-      effects_->records.push_back({key(), self(), effects_->origin, std::forward<Record>(record)});
-      effects_->record_size.sample(effects_->records.back().record);
-    }
+    if constexpr (Model::emits) effects_->records.add(key(), self(), std::forward<Record>(record));
   }
 
  private:
@@ -128,42 +115,41 @@ class context {
         Model::template event_index<type> < Model::event_types,
         "lookback: a sent event's type is not listed: add it to simulation<..., one_of<Events...>>");
     const detail::address receiver = address_of<type>(to, typename Model::processes{});
-    if (at < detail::later_by(now(), effects_->lookahead) && to != self())
-      require_lookahead(to, at, now(), effects_->lookahead);
+    if (at < detail::later_by(now(), effects_->rules.lookahead) && to != self())
+      require_lookahead(to, at, now(), effects_->rules.lookahead);
     const detail::tiebreak tie{depth_at(at), checked(order)};
     detail::effects<Model>& out = *effects_;
     detail::event<Model> held;  // the value goes in first, since copying it may throw
     out.values.put(held, std::forward<Event>(value));
     const std::uint64_t serial = out.sends.end();
-    detail::event<Model>& event = out.sends.append();
+    detail::event<Model>& event = out.sends.append(at);
     event.time = at;
     event.id = next_id_++;
     event.order = Model::windowed && lookback_time() < now()
                       ? event.id
-                      : detail::link_order(out.link_salt, at, self(), (*sends_)++);
+                      : detail::link_order(out.rules.link_salt, at, self(), (*sends_)++);
     event.tie = tie;
-    event.target = receiver.index;
+    event.receiver = receiver.index;
     event.serial = serial;
     event.sender = self();
     event.process_type = receiver.type;
     event.event_type = held.event_type;
-    event.anti = false;
+    event.status = detail::event_status::ordinary;
     if constexpr (Model::windowed) event.lookback = at;
     event.payload = held.payload;
-    out.earliest_send = std::min(out.earliest_send, at);
   }
 
   template <class Event, class... Processes>
   [[gnu::always_inline]] detail::address address_of(process_id to,
                                                     detail::mp::mp_list<Processes...> /*types*/) const {
-    if (!effects_->processes.contains(to)) {
-      detail::fail("an event is sent to the unknown process ", to, ": there are ", effects_->processes.size(),
-                   " processes");
+    if (!effects_->rules.addresses.contains(to)) {
+      detail::fail("an event is sent to the unknown process ", to, ": there are ",
+                   effects_->rules.addresses.size(), " processes");
     }
-    const detail::address found = effects_->processes.find(to);
+    const detail::address found = effects_->rules.addresses.find(to);
     if constexpr (!(detail::handles<Processes, Event, Model> && ...)) {
       static constexpr std::array handled{detail::handles<Processes, Event, Model>...};
-      if (!handled[found.type]) refuse_receiver(to, typeid(Event).name());
+      if (!handled[found.type]) refuse_receiver<Event>(to);
     }
     return found;
   }
@@ -174,12 +160,14 @@ class context {
                  lookahead, ": lower options.lookahead");
   }
 
-  [[noreturn, gnu::cold]] static void refuse_receiver(process_id to, const char* event_name) {
+  template <class Event>
+  [[noreturn, gnu::cold]] static void refuse_receiver(process_id to) {
     detail::fail("an event is sent to process ", to, ", whose type has no handle() for ",
-                 boost::core::demangle(event_name));
+                 detail::type_name<Event>());
   }
 
-  // A delay too small to move a floating-point time counts as zero, so that a send follows its sender.
+  // This compares times and not the delay with zero: a delay can be too small to move a floating-point time,
+  // and such a send too must come after the event that makes it.
   [[gnu::always_inline]] std::uint32_t depth_at(time at) const {
     if (at != now()) [[likely]] {
       return 0;

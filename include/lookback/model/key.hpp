@@ -13,11 +13,12 @@ enum class priority : int {};
 
 namespace detail {
 
+// Priority takes 12 bits of a word and depth the other 20. These are the round numbers that fit.
 inline constexpr int greatest_priority = 2000;
 inline constexpr std::uint32_t greatest_depth = 1'000'000;
 
-/// Depth and priority in one word that compares as the pair does. The lowest priority belongs to wake-ups,
-/// which so precede the ordinary events of their depth.
+/// Depth and priority, packed into one word that compares as the pair does. The lowest priority belongs to
+/// wake-ups, which so precede the ordinary events of their depth.
 class tiebreak {
  public:
   tiebreak() = default;
@@ -63,13 +64,25 @@ struct key {
     return {time, tiebreak::last(), std::numeric_limits<std::uint64_t>::max()};
   }
 
-  /// After every event of this time and depth, and no later than anything that they send.
+  /// The boundary between this key's depth and the next. Every event of this time and depth is before it, and
+  /// nothing that they send is.
   constexpr key next_depth() const { return {time, tiebreak::first(tie.depth() + 1), 0}; }
 
   /// The least key of an empty set.
   static constexpr key none() { return after(forever<Time>); }
 
   [[gnu::always_inline]] constexpr auto operator<=>(const key&) const = default;
+
+  /// Calls `transfer(field)`, which may read or write it, for each field as checkpoints hold it.
+  void transfer_fields(auto&& transfer) {
+    std::uint32_t depth = tie.depth();
+    std::int32_t priority = tie.priority();
+    transfer(time);
+    transfer(depth);
+    transfer(priority);
+    transfer(order);
+    tie = {depth, priority};
+  }
 };
 
 }  // namespace detail

@@ -77,10 +77,8 @@ class timeline {
 
     template <class Archive>
     void serialize(Archive& archive, unsigned /*version*/) {
-      std::uint32_t depth = key.tie.depth();
-      int priority = key.tie.priority();
-      archive& key.time& depth& priority& key.order& value;
-      key.tie = {depth, priority};
+      key.transfer_fields([&](auto& field) { archive& field; });
+      archive& value;
     }
   };
 
@@ -100,13 +98,15 @@ class timeline {
     }
   }
 
-  /// An event handled after this one lies after all that this one sees, and reads at most a window back.
+  /// Folds away the entries that no later read can tell apart. Any event that is handled after this one has a
+  /// time after this one's look-back time, and reads at most the widest window back from there.
   void forget_for(const auto& ctx) {
     const event_key<Time> last = last_as_of(detail::earlier_by(ctx.lookback_time(), widest_window_), ctx);
     fold_until(last);
     for (; forgotten_ < folded_ && entries_[forgotten_].key <= last; ++forgotten_) {
       base_ = entries_[forgotten_].value;
     }
+    // Erasing moves the rest, so it waits until that is paid for by what is erased.
     if (forgotten_ >= std::max<std::size_t>(4, size() / 2)) compact();
   }
 

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "lookback/detail/event/invoke.hpp"
-#include "lookback/detail/net/collectives.hpp"
 #include "lookback/detail/values/stored_value.hpp"
 
 namespace lookback::detail {
@@ -33,17 +32,17 @@ struct outcome {
     writer log{effects_image};
     for (auto index = start.send; index != out.sends.end(); ++index) {
       const event<Model>& sent = out.sends[index];
-      if (out.processes.of_type(sent.process_type).unchecked(sent.target) == self)
+      if (out.rules.addresses.of_type(sent.process_type).unchecked(sent.receiver_index()) == self)
         sent_to_self.push_back(sent.id);
       for (const std::uint64_t field :
-           {ordered_bits(sent.time), std::uint64_t{sent.tie.word()}, std::uint64_t{sent.target},
+           {ordered_bits(sent.time), std::uint64_t{sent.tie.word()}, std::uint64_t{sent.receiver_index()},
             std::uint64_t{sent.process_type}, std::uint64_t{sent.event_type}}) {
         log.write(field);
       }
       payloads<Model>::visit(sent, [&](const auto& value) { log.write_sized(image_of(value)); });
     }
     for (auto index = start.record; index < out.records.size(); ++index)
-      log.write_sized(image_of(out.records[index].record));
+      log.write_sized(image_of(out.records.all()[index].record));
     out.discard_from(start);
   }
 

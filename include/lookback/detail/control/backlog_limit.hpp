@@ -5,37 +5,42 @@
 
 namespace lookback::detail {
 
-/// Wide windows let even safe events run arbitrarily far ahead, and what they send or emit then piles up.
-/// This says when such events must wait for GVT too: from when the pile grows until it has stopped shrinking.
-/// What is left then is the model's own need.
+/// Wide windows let even safe events run arbitrarily far ahead, and what they send or emit then piles up as a
+/// backlog. This says when such events must stay near GVT: from when the backlog grows until it has stopped
+/// shrinking. What is left then is what the model itself needs.
 class backlog_limit {
  public:
-  bool needed() const { return rounds_left_ > 0; }
+  bool in_force() const { return rounds_left_ > 0; }
 
-  void demand() { rounds_left_ = std::max(rounds_left_, rounds_on_demand); }
+  /// Puts the limit in force whatever the backlog, because memory is short.
+  void enforce() { rounds_left_ = std::max(rounds_left_, enforced_rounds); }
 
   /// Called each round, with the mean bytes of a rank's pending events and held output.
-  void observe(double pile) {
-    if (!needed()) {
-      need_ = need_ < 0 ? pile : std::min(need_, pile);
-      if (pile > 1.125 * need_ + slack_bytes) watch(pile);
+  void observe(double backlog) {
+    if (!in_force()) {
+      needed_ = needed_ < 0 ? backlog : std::min(needed_, backlog);
+      if (backlog > tolerated_growth * needed_ + tolerated_bytes) try_to_shrink(backlog);
     } else if (--rounds_left_ == 0) {
-      if (pile < 0.98 * need_) watch(pile);
-      need_ = pile;
+      if (backlog < real_shrinking * needed_) try_to_shrink(backlog);
+      needed_ = backlog;
     }
   }
 
  private:
-  static constexpr std::uint32_t rounds_on_demand = 4096;
-  static constexpr std::uint32_t rounds_to_watch = 128;
-  static constexpr double slack_bytes = 1 << 16;
+  static constexpr std::uint32_t enforced_rounds = 4096;  // long, since a relapse may undo all speculation
+  static constexpr std::uint32_t trial_rounds = 128;      // enough for GVT, which lags a few rounds, to tell
+  // A backlog fluctuates. These keep its noise from counting as growing or shrinking, in large models and
+  // small.
+  static constexpr double tolerated_growth = 1.125;
+  static constexpr double tolerated_bytes = 1 << 16;
+  static constexpr double real_shrinking = 0.98;
 
-  void watch(double pile) {
-    need_ = pile;
-    rounds_left_ = rounds_to_watch;
+  void try_to_shrink(double backlog) {
+    needed_ = backlog;
+    rounds_left_ = trial_rounds;
   }
 
-  double need_ = -1;
+  double needed_ = -1;  // negative until the first round
   std::uint32_t rounds_left_ = 0;
 };
 

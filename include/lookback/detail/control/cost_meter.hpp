@@ -5,12 +5,13 @@
 #include <cstdint>
 #include <utility>
 
-#include "lookback/detail/runtime/stopwatch.hpp"
+#include "lookback/detail/control/stopwatch.hpp"
+#include "lookback/detail/support/moving_average.hpp"
 
 namespace lookback::detail {
 
 /// Measures what each round costs a rank, and from that what an event costs.
-class meter {
+class cost_meter {
  public:
   /// A rank's running totals.
   struct reading {
@@ -26,10 +27,10 @@ class meter {
     std::uint64_t undone;
   };
 
-  double event_ns() const { return event_ns_; }
+  double event_ns() const { return event_ns_.value(); }
 
   /// By how much an event makes the history, the queue and the batches grow.
-  double event_bytes() const { return event_bytes_; }
+  double event_bytes() const { return event_bytes_.value(); }
 
   void restart(const reading& now) { last_ = now; }
 
@@ -41,21 +42,22 @@ class meter {
     if (const auto events = static_cast<double>(handled); handled > 0) {
       const double grown = static_cast<double>(now.held_bytes + now.sent_bytes - then.sent_bytes) -
                            static_cast<double>(then.held_bytes);
-      event_ns_ += (spent(activity::handling) / events - event_ns_) / 4;
-      event_bytes_ += (grown / events - event_bytes_) / 4;
+      event_ns_.add(spent(activity::handling) / events);
+      event_bytes_.add(grown / events);
     }
     const std::uint64_t undone = now.undone - then.undone;
     return {spent(activity::communication) + spent(activity::waiting),
-            spent(activity::rollback) + static_cast<double>(undone) * event_ns_, undone};
+            spent(activity::rollback) + static_cast<double>(undone) * event_ns(), undone};
   }
 
-  /// Leaves the history that has been freed out of the current round's figures.
+  /// Says that fossil collection has freed some bytes. They must not offset what the round's events have
+  /// added.
   void discount(std::size_t freed_bytes) { last_.held_bytes -= std::min(last_.held_bytes, freed_bytes); }
 
  private:
   reading last_{};
-  double event_ns_ = 0;
-  double event_bytes_ = 0;
+  moving_average<4> event_ns_;
+  moving_average<4> event_bytes_;
 };
 
 }  // namespace lookback::detail

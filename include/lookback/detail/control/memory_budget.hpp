@@ -15,32 +15,45 @@ class memory_budget {
 
   /// Called each round, with the bytes of processes and pending events, and the least headroom of any rank.
   void update(std::size_t model_bytes, std::int64_t headroom) {
-    allowance_ = least_allowance + model_bytes / 16;
+    allowance_ = least_allowance + model_bytes / model_bytes_per_allowed_byte;
     headroom_ = static_cast<std::size_t>(std::max<std::int64_t>(headroom, 0));
   }
 
-  bool tight() const { return headroom_ < limit_ / 2; }
+  bool half_used() const { return headroom_ < limit_ / 2; }
 
-  /// One entry far in the future keeps all later ones from being freed. A history this long has one.
-  bool clogged(std::size_t history_bytes) const {
-    return history_bytes > std::min(16 * allowance_, headroom_ + limit_ / 16);
+  /// The history is freed only from its old end, so one entry far in the future keeps all later ones. A
+  /// history of many times its allowance, or one that takes about all the room left, must have such an entry.
+  bool history_stuck(std::size_t log_bytes) const {
+    return log_bytes > std::min(16 * allowance_, headroom_ + limit_ / 16);
   }
 
-  /// Small events do best while the history of a few rounds stays in the cache.
+  /// How many events a round can afford, if each makes the memory grow by so many bytes. A round may spend
+  /// its share of the allowance, and never of more than a quarter of the room left.
   double events_per_round(double event_bytes) const {
-    const std::size_t spendable = std::min(event_bytes < 256 ? least_allowance : allowance_, headroom_ / 4);
-    return static_cast<double>(spendable) / 4 / std::max(event_bytes, 16.0);
+    const std::size_t spendable =
+        std::min(event_bytes < small_event ? least_allowance : allowance_, headroom_ / 4);
+    return static_cast<double>(spendable) / rounds_held / std::max(event_bytes, least_event_bytes);
   }
 
-  /// The output that may be held before it is released, if the last release left this much.
+  /// The output that may be held before it is released, if the last release had to leave this much. A release
+  /// looks at all held records, so at least half of them must be new.
   std::size_t output_bytes(std::size_t left) const { return 2 * left + std::min(output_batch, limit_ / 8); }
 
  private:
+  /// The history of small events is quickest while it stays in a core's own cache, which is about this large.
   static constexpr std::size_t least_allowance = std::size_t{1} << 20;
+  static constexpr double small_event = 256;
+  /// A larger model may speculate more, but adds only a few percent to its size by that.
+  static constexpr std::size_t model_bytes_per_allowed_byte = 16;
+  /// GVT lags about three rounds, so the history holds those and the present one.
+  static constexpr double rounds_held = 4;
+  /// Bounds a round even if the measured growth is zero, as it is under the conservative protocol.
+  static constexpr double least_event_bytes = 16;
+  /// Large enough that the pause for a release costs little beside the writing.
   static constexpr std::size_t output_batch = std::size_t{1} << 20;
 
   std::size_t limit_;
-  std::size_t allowance_ = least_allowance;
+  std::size_t allowance_ = least_allowance;  // for the history
   std::size_t headroom_ = 0;
 };
 

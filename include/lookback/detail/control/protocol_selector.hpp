@@ -1,16 +1,18 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <chrono>
+#include <cstdint>
+#include <utility>
 
-#include "lookback/detail/net/transport.hpp"
+#include "lookback/detail/support/clock.hpp"
+#include "lookback/detail/support/moving_average.hpp"
 #include "lookback/options.hpp"
 
 namespace lookback::detail {
 
-/// Picks the faster parallel protocol by trying the other one now and then, for a small share of the time.
-/// It is fed only figures that all ranks share, so all ranks choose alike.
+/// Picks the faster parallel protocol, by trying the other one now and then for a small share of the time.
+/// It is given only figures that all ranks share, so all ranks choose alike.
 class protocol_selector {
  public:
   explicit protocol_selector(protocol first) : current_{first} {}
@@ -20,30 +22,40 @@ class protocol_selector {
   /// How long to run before the next `observe`.
   duration slice() const { return on_trial_ ? trial : std::max(trial, until_trial_); }
 
+  /// Takes what the current protocol has done in a slice, or a part of one.
   void observe(std::int64_t events, duration took) {
     const double rate =
         static_cast<double>(events) / static_cast<double>(std::max(took, duration{1}).count());
     if (!on_trial_) {
       until_trial_ -= took;
-      incumbent_rate_ = incumbent_rate_ == 0 ? rate : (incumbent_rate_ + rate) / 2;
-      // A trial may have won by luck, or the model may have changed.
-      if (until_trial_ <= duration{} || incumbent_rate_ < rival_rate_ * 0.9) change(true);
-    } else if (rate > incumbent_rate_) {
-      rival_rate_ = std::exchange(incumbent_rate_, rate);
-      until_trial_ = 8 * trial;
+      chosen_rate_.add_or_begin(rate);
+      // The last trial may have won by luck, or the model may have changed since.
+      if (until_trial_ <= duration{} || chosen_rate_.value() < other_rate_ * clearly_slower) change(true);
+    } else if (rate > chosen_rate_.value()) {
+      other_rate_ = std::exchange(chosen_rate_, {}).value();
+      chosen_rate_.add_or_begin(rate);
+      until_trial_ = until_second_opinion;
       on_trial_ = false;
     } else {
-      const double lost = incumbent_rate_ > 0 ? std::max(1 - rate / incumbent_rate_, least_loss) : 1;
-      rival_rate_ = rate;
+      const double lost =
+          chosen_rate_.value() > 0 ? std::max(1 - rate / chosen_rate_.value(), least_loss) : 1;
+      other_rate_ = rate;
       until_trial_ = std::chrono::duration_cast<duration>(took * lost / share_for_trials);
       change(false);
     }
   }
 
  private:
+  /// Many rounds for most models, yet little of even a short run.
   static constexpr duration trial = std::chrono::milliseconds{1};
+  /// One trial is a noisy sample, so the loser soon gets another.
+  static constexpr duration until_second_opinion = 8 * trial;
+  /// Trials are spaced so that they lose this share of the time: the worse one went, the later the next.
   static constexpr double share_for_trials = 0.015;
-  static constexpr double least_loss = 0.2;  // for the switch itself
+  /// Even a trial that is just as fast costs two switches.
+  static constexpr double least_loss = 0.2;
+  /// Rates of short slices vary, and a smaller gap is taken for that.
+  static constexpr double clearly_slower = 0.9;
 
   void change(bool to_trial) {
     current_ = current_ == protocol::optimistic ? protocol::conservative : protocol::optimistic;
@@ -53,8 +65,8 @@ class protocol_selector {
   protocol current_;
   bool on_trial_ = false;
   duration until_trial_ = 2 * trial;
-  double incumbent_rate_ = 0;
-  double rival_rate_ = 0;
+  moving_average<2> chosen_rate_;
+  double other_rate_ = 0;
 };
 
 }  // namespace lookback::detail

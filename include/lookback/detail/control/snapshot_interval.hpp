@@ -5,7 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "lookback/detail/net/transport.hpp"
+#include "lookback/detail/support/clock.hpp"
+#include "lookback/detail/support/moving_average.hpp"
 
 namespace lookback::detail {
 
@@ -26,23 +27,38 @@ class snapshot_interval {
   /// Takes a sample of a copy. `event_ns` stands in for the cost of a replay until some have been timed.
   void adapt(duration copy_time, std::size_t copied_bytes, double event_ns) {
     const auto took = static_cast<double>(copy_time.count());
-    const double smoothed = copy_ns_ == 0 ? took : copy_ns_ + (std::min(took, 2 * copy_ns_) - copy_ns_) / 4;
-    copy_ns_ = std::max(smoothed, static_cast<double>(copied_bytes) / bytes_per_ns);
-
+    // A sample may include a page fault or a preemption, so it counts as at most twice the average.
+    timed_copy_ns_.add_or_begin(timed_copy_ns_.value() == 0 ? took
+                                                            : std::min(took, 2 * timed_copy_ns_.value()));
+    const double copy_ns = std::max(timed_copy_ns_.value(), static_cast<double>(copied_bytes) / bytes_per_ns);
     // A replay finds its state in the cache and queues nothing, so it may be much cheaper than an event.
-    const double replay_ns = (static_cast<double>(seen_.replay_time.count()) + 100 * event_ns) /
-                             static_cast<double>(seen_.replays + 100);
-    const double restore_rate =
-        static_cast<double>(seen_.restores + 1) / static_cast<double>(seen_.events + 10'000);
-    const double best = std::min(std::sqrt(2 * copy_ns_ / (restore_rate * replay_ns)), copy_ns_ / 4);
-    events_ = copy_ns_ < cheap_copy_ns ? 1 : static_cast<std::uint32_t>(std::clamp(best, 1.0, 4096.0));
-    if (seen_.events > 1'000'000)
+    const double replay_ns = (static_cast<double>(seen_.replay_time.count()) + assumed_replays * event_ns) /
+                             (static_cast<double>(seen_.replays) + assumed_replays);
+    const double restore_rate = static_cast<double>(seen_.restores + 1) /
+                                (static_cast<double>(seen_.events) + assumed_events_per_restore);
+    const double best =
+        std::min(std::sqrt(2 * copy_ns / (restore_rate * replay_ns)), copy_ns / negligible_ns);
+    events_ =
+        copy_ns < cheap_copy_ns ? 1 : static_cast<std::uint32_t>(std::clamp(best, 1.0, longest_interval));
+    if (seen_.events > events_remembered)
       seen_ = {seen_.events / 2, seen_.restores / 2, seen_.replays / 2, seen_.replay_time / 2};
   }
 
  private:
-  static constexpr double cheap_copy_ns = 150;  // below this, keeping a trail costs more than it saves
+  /// Below this, keeping the events for a replay costs more than copying every time.
+  static constexpr double cheap_copy_ns = 150;
+  /// No copy is faster than memory. This is the estimate on a simulated network, whose clock does not see
+  /// copies.
   static constexpr double bytes_per_ns = 16;
+  /// Once copies cost this little for each event, rarer ones gain nothing.
+  static constexpr double negligible_ns = 4;
+  /// Bounds the events that are kept for each process, and the time of one restore.
+  static constexpr double longest_interval = 4096;
+  // What is assumed before anything has been measured, with as much weight as so many measurements.
+  static constexpr double assumed_replays = 100;
+  static constexpr double assumed_events_per_restore = 10'000;
+  /// Older observations fade, so that the interval follows a model that changes.
+  static constexpr std::uint64_t events_remembered = 1'000'000;
 
   struct tally {
     std::uint64_t events = 0;
@@ -52,7 +68,7 @@ class snapshot_interval {
   };
 
   tally seen_;
-  double copy_ns_ = 0;
+  moving_average<4> timed_copy_ns_;
   std::uint32_t events_ = 1;
 };
 

@@ -5,12 +5,14 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "lookback/detail/support/moving_average.hpp"
 #include "lookback/model/time.hpp"
 
 namespace lookback::detail {
 
-/// Decides how far a rank runs ahead. Its one knob is the quota of events per round: a larger quota spreads
-/// the cost of a round over more events, and a smaller one keeps ranks close, so that less is undone.
+/// Sets the quota of events that a rank handles in a round. A larger quota spreads the cost of a round over
+/// more events; a smaller one keeps the ranks close together, so that less is undone. The throttle seeks the
+/// quota at which the two costs are about equal, and from that derives how far past GVT a rank may run.
 class throttle {
  public:
   /// One round, as a rank saw it.
@@ -27,44 +29,57 @@ class throttle {
   std::size_t batch() const { return std::clamp<std::size_t>(quota() / 2, 1, largest_batch); }
 
   void adapt(const observation& round) {
-    overhead_ += (round.overhead_ns - overhead_) / 8;
-    wasted_ += (round.wasted_ns - wasted_) / 8;
-    const double wanted = quota_ * (wasted_ * 4 <= overhead_ ? 1.125 : wasted_ <= overhead_ ? 1.03 : 0.95);
+    overhead_.add(round.overhead_ns);
+    wasted_.add(round.wasted_ns);
+    const double overhead = overhead_.value();
+    const double wasted = wasted_.value();
+    const double factor = 4 * wasted <= overhead ? fast_growth : wasted <= overhead ? slow_growth : decline;
     const double most = std::min(round.affordable_events, longest_round_ns / std::max(round.event_ns, 1.0));
-    quota_ = std::max(1.0, std::min(wanted, most));
+    quota_ = std::max(1.0, std::min(quota_ * factor, most));
   }
 
   void gvt_advanced(double by) {
-    if (std::isfinite(by)) advance_ += (std::max(by, 0.0) - advance_) / 4;
+    if (std::isfinite(by)) advance_.add(std::max(by, 0.0));
   }
 
-  /// How far past GVT a rank that keeps pace with the others is. GVT lags about three rounds.
+  /// How far past GVT a rank is that keeps pace with the others.
   template <time_type Time>
   Time span() const {
-    const double wanted = std::integral<Time> ? std::ceil(4 * advance_) : 4 * advance_;
+    const double lead = rounds_ahead * advance_.value();
+    const double wanted = std::integral<Time> ? std::ceil(lead) : lead;
     return wanted < static_cast<double>(forever<Time>) ? static_cast<Time>(wanted) : forever<Time>;
   }
 
-  /// Undone events are a debt, which committed ones pay off.
-  void owe(std::uint64_t undone) { debt_ += undone; }
-  void repay(std::uint64_t committed) { debt_ -= std::min(debt_, committed); }
+  /// An undone event counts against `may_speculate` until a committed one has made up for it.
+  void count_undone(std::uint64_t events) { undone_ += events; }
+  void count_committed(std::uint64_t events) { undone_ -= std::min(undone_, events); }
 
   /// Speculation is bounded by count as well as by time. Otherwise a chain of zero-delay events could outrun
   /// its own anti-messages for ever.
   bool may_speculate(std::size_t uncommitted) const {
-    return uncommitted + debt_ < rounds_in_history * quota();
+    return uncommitted + undone_ < rounds_in_history * quota();
   }
 
  private:
-  static constexpr std::size_t largest_batch = 512;
+  // The quota grows quickly while the waste is negligible, and near the balance moves by a few percent a
+  // round, since the averages need some rounds to show a change.
+  static constexpr double fast_growth = 1.125;
+  static constexpr double slow_growth = 1.03;
+  static constexpr double decline = 0.95;
+  /// GVT lags about three rounds behind the present one.
+  static constexpr double rounds_ahead = 4;
+  /// A little more than `rounds_ahead`, so that this bound stops only a rank that the time does not.
   static constexpr std::size_t rounds_in_history = 6;
+  /// Beyond this, a look at the network saves nothing more, and stragglers only wait longer.
+  static constexpr std::size_t largest_batch = 512;
+  /// Signals, progress and pauses wait for the end of a round.
   static constexpr double longest_round_ns = 2e6;
 
-  double quota_ = 16;
-  double overhead_ = 0;
-  double wasted_ = 0;
-  double advance_ = 0;
-  std::uint64_t debt_ = 0;
+  double quota_ = 16;  // small, since nothing is known yet about the cost of an event
+  moving_average<8> overhead_;
+  moving_average<8> wasted_;
+  moving_average<4> advance_;
+  std::uint64_t undone_ = 0;
 };
 
 }  // namespace lookback::detail

@@ -3,35 +3,17 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <tuple>
 #include <vector>
 
-#include "lookback/detail/event/effects.hpp"
+#include "lookback/detail/event/record_log.hpp"
 #include "lookback/detail/net/collectives.hpp"
+#include "lookback/detail/support/first_error.hpp"
+#include "lookback/options.hpp"
 
-namespace lookback {
+namespace lookback::detail {
 
-/// Which records a sink gets. Either way they come in key order, and only once they are final.
-enum class output_scope {
-  merged,    ///< all records, on rank 0: the same sequence on any rank count
-  per_rank,  ///< on every rank, those of its own processes
-};
-
-namespace detail {
-
-/// The files that a simulation writes. Both functions are collective.
-class run_files {
- public:
-  virtual ~run_files() = default;
-
-  /// Called before every run and every checkpoint between runs.
-  virtual void open() = 0;
-
-  /// Called after every run. Throws if anything that was written has not reached its file.
-  virtual void confirm_writes() = 0;
-};
-
+/// Takes a model's records once they are final.
 template <class Record>
 class sink {
  public:
@@ -47,68 +29,77 @@ class sink {
   output_scope scope_;
 };
 
-/// Passes the records that have become final to the sinks.
+/// A simulation's output as the driver sees it, without the record's type.
+template <time_type Time>
+class output_stage {
+ public:
+  virtual std::size_t sinks() const = 0;
+
+  /// Collective: passes on the records of all events before the given time.
+  virtual void release(Time before) = 0;
+
+ protected:
+  ~output_stage() = default;
+};
+
+/// Passes the records that have become final to the sinks, in key order.
 template <class Model>
-class committed_output {
-  using record_list = std::vector<emitted<Model>>;
+class committed_output final : public output_stage<typename Model::time> {
+  using time = typename Model::time;
+  using record = typename Model::record;
 
  public:
-  std::vector<std::unique_ptr<sink<typename Model::record>>> sinks;
+  committed_output(endpoint& network, record_log<Model>& held) : network_{&network}, held_{&held} {}
 
-  /// Collective: releases the records of all events before the given time.
-  void release(endpoint& network, record_list& held, typename Model::time before) {
-    ready_.clear();
-    std::size_t kept = 0;
-    for (emitted<Model>& each : held) {
-      if (each.cancelled) continue;
-      if (each.key.time < before) {
-        if (!sinks.empty()) ready_.push_back(std::move(each));
-      } else if (&held[kept++] != &each) {
-        held[kept - 1] = std::move(each);
-      }
+  void add(std::unique_ptr<sink<record>> added) { sinks_.push_back(std::move(added)); }
+  std::size_t sinks() const override { return sinks_.size(); }
+
+  void release(time before) override {
+    if constexpr (Model::emits) {
+      ready_.clear();
+      held_->release(before, ready_);
+      if (sinks_.empty()) return;
+      if (!std::is_sorted(ready_.begin(), ready_.end(), earlier))
+        std::stable_sort(ready_.begin(), ready_.end(), earlier);
+      run_and_share_errors(*network_, [&] { write(output_scope::per_rank); });
+      if (!any_sink(output_scope::merged)) return;
+      gather();
+      run_and_share_errors(*network_, [&] { write(output_scope::merged); });
     }
-    held.erase(held.begin() + static_cast<std::ptrdiff_t>(kept), held.end());
-    if (sinks.empty()) return;
-
-    if (!std::is_sorted(ready_.begin(), ready_.end(), earlier))
-      std::stable_sort(ready_.begin(), ready_.end(), earlier);
-    run_and_share_errors(network, [&] { write(output_scope::per_rank); });
-    if (!any_sink(output_scope::merged)) return;
-    gather(network);
-    run_and_share_errors(network, [&] { write(output_scope::merged); });
   }
 
  private:
-  // The records of `start` share one key.
+  // All calls of `start` share one key, so the process breaks that tie.
   static constexpr auto earlier = [](const emitted<Model>& left, const emitted<Model>& right) {
     if (left.key.time != right.key.time) return left.key.time < right.key.time;
     return std::tie(left.key, left.process) < std::tie(right.key, right.process);
   };
 
-  /// If a sink throws, all keep the records before that one, however they were batched.
+  /// If a sink throws, all sinks keep exactly the records before that one, however they were batched.
   void write(output_scope scope) {
     const auto for_each_sink = [&](auto&& use) {
-      for (auto& each : sinks) {
+      for (auto& each : sinks_) {
         if (each->scope() == scope) use(*each);
       }
     };
     if (!any_sink(scope)) return;
-    const std::string fault = attempt([&] {
+    first_error fault;
+    fault.attempt([&] {
       for (const emitted<Model>& final : ready_) for_each_sink([&](auto& each) { each.write(final.record); });
     });
     for_each_sink([](auto& each) { each.flush(); });
-    if (!fault.empty()) throw error{fault};
+    fault.throw_if_any();
   }
 
   bool any_sink(output_scope scope) const {
-    return std::ranges::any_of(sinks, [&](auto& each) { return each->scope() == scope; });
+    return std::any_of(sinks_.begin(), sinks_.end(), [&](auto& each) { return each->scope() == scope; });
   }
 
   /// Merges every rank's sorted records on rank 0.
-  void gather(endpoint& network) {
+  void gather() {
     buffers_by_rank to_root;
-    run_and_share_errors(network, [&] {
-      if (network.rank() == 0 || ready_.empty()) return;
+    run_and_share_errors(*network_, [&] {
+      if (network_->rank() == 0 || ready_.empty()) return;
       writer out{to_root[0]};
       for (const emitted<Model>& each : ready_) {
         out.write(each.key);
@@ -117,14 +108,12 @@ class committed_output {
       }
       ready_.clear();
     });
-    const buffers_by_rank arrived = exchange(network, std::move(to_root));
-    run_and_share_errors(network, [&] {
+    const buffers_by_rank arrived = exchange(*network_, std::move(to_root));
+    run_and_share_errors(*network_, [&] {
       std::vector<std::ptrdiff_t> runs{0, std::ssize(ready_)};
       for (const auto& [from, content] : arrived) {
-        for (reader in{content}; !in.done();) {
-          ready_.push_back({in.read<key<typename Model::time>>(), in.read<process_id>(), 0,
-                            in.read<typename Model::record>()});
-        }
+        for (reader in{content}; !in.done();)
+          ready_.push_back({in.read<key<time>>(), in.read<process_id>(), in.read<record>()});
         runs.push_back(std::ssize(ready_));
       }
       const auto start = [&](std::size_t run) {
@@ -138,8 +127,10 @@ class committed_output {
     });
   }
 
-  record_list ready_;
+  endpoint* network_;
+  record_log<Model>* held_;
+  std::vector<std::unique_ptr<sink<record>>> sinks_;
+  typename record_log<Model>::list ready_;
 };
 
-}  // namespace detail
-}  // namespace lookback
+}  // namespace lookback::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lookback/detail/net/transport.hpp"
+#include "lookback/detail/support/clock.hpp"
 #include "lookback/model/time.hpp"
 
 namespace lookback::detail {
@@ -12,12 +12,13 @@ class observer {
  public:
   virtual ~observer() = default;
 
+  /// A run to the given end begins.
   virtual void begin(Time /*end*/) {}
 
   /// The longest that this observer wants to go without a `paused`.
-  virtual duration patience() const { return duration::max(); }
+  virtual duration longest_segment() const { return duration::max(); }
 
-  /// The ranks have left their loop. Events may be in flight, and some of those handled may not be final.
+  /// A segment has ended. Events may be in flight, and some of those handled may not be final.
   virtual void paused() {}
 
   /// The next time after `now` at which this observer needs `reached`.
@@ -26,6 +27,7 @@ class observer {
   /// Exactly the events before the time asked for have been handled. Returning true ends the run.
   virtual bool reached() { return false; }
 
+  /// A run has ended without an error.
   virtual void finish() {}
 
   /// An exception ends the run, even before `begin`. This may neither communicate nor throw.

@@ -21,8 +21,8 @@ Time declared_lookback(const Process& process, const Value& value, Time time) {
   }
 }
 
-/// The VLT to queue an event by. A bad window counts as none here, since the event may be speculative; its
-/// handler raises the error.
+/// The VLT to queue an event by. An invalid window is no error yet, since the event may be speculative and be
+/// cancelled. It counts as no window here, and throws when the event is handled.
 template <class Model, class Process>
 typename Model::time queueing_vlt(const Process& process, const event<Model>& arrived) noexcept {
   if (has_wakeups<Process> && arrived.tie.depth() >= closing_depth) return arrived.time;
@@ -32,6 +32,16 @@ typename Model::time queueing_vlt(const Process& process, const event<Model>& ar
   } catch (...) {
     return arrived.time;
   }
+}
+
+/// Stands for the event being handled where there is none: in `start`, and in an injection.
+template <class Model>
+event<Model> stand_in(typename Model::time time, process_id self) {
+  event<Model> made{};
+  made.time = time;
+  made.tie = tiebreak::first();
+  made.sender = self;
+  return made;
 }
 
 template <class Model, class Process>
@@ -46,14 +56,14 @@ void invoke_start(Process& process, tie_state<Model>& ties, process_id self, std
   }
 }
 
-/// An event's receiver and hashes: what any handler needs, and so can be computed before the jump to it.
+/// An event's receiver and hashes. Every handler needs them, so they are computed before the jump to it,
+/// which is often mispredicted.
 struct delivery {
   process_id self;
-  std::uint64_t event_seed;
-  std::uint64_t identity = mix(event_seed);
+  std::uint64_t seed;
+  std::uint64_t hash = mix(seed);
 
-  [[gnu::always_inline]] delivery(const auto& next, process_id to)
-      : self{to}, event_seed{detail::event_seed(next.id, next.time, to)} {}
+  delivery(const auto& next, process_id to) : self{to}, seed{event_seed(next.id, next.time, to)} {}
 };
 
 /// Runs the handler for an event whose value is a `Value`.
@@ -65,15 +75,15 @@ template <class Value, class Model, class Process>
   if constexpr (std::same_as<Value, waking>) {
     ties.wakeups.woken.add(next.key());
     const auto as_of = from_bytes<time>(next.payload.data());
-    context<Model> ctx{out, next, to.self, to.event_seed, as_of, ties.sends};
+    context<Model> ctx{out, next, to.self, to.seed, as_of, ties.sends};
     process.wake(ctx);
   } else {
     const Value& value = payloads<Model>::template get<Value>(next);
     const time lookback = declared_lookback(std::as_const(process), value, next.time);
     if constexpr (has_wakeups<Process>) {
-      if (next.vlt() == next.time) ties.wakeups.in_order.add(next.key());
+      if (!next.has_window()) ties.wakeups.in_order.add(next.key());
     }
-    context<Model> ctx{out, next, to.self, to.event_seed, lookback, ties.sends};
+    context<Model> ctx{out, next, to.self, to.seed, lookback, ties.sends};
     process.handle(value, ctx);
   }
 }
@@ -108,7 +118,7 @@ void require_not_past(const wakeup<Time>& next, Time now) {
   fail("next_wakeup() gives the past time ", next.time, ": a timer must be set for now() or later");
 }
 
-/// A wake-up as an event. Its payload is the declared `as_of`; the caller sets `target`, `serial` and the
+/// A wake-up as an event. Its payload is the declared `as_of`; the caller sets `receiver`, `serial` and the
 /// VLT.
 template <class Model, class Process>
 [[gnu::always_inline]] inline event<Model> wakeup_event(const wakeup<typename Model::time>& next,
@@ -121,6 +131,7 @@ template <class Model, class Process>
   made.order = made.id;
   made.tie = tiebreak::first(place.depth);
   made.sender = self;
+  made.status = event_status::ordinary;
   made.process_type = Model::template process_index<Process>;
   made.event_type = Model::wakeup_type;
   const auto as_of = std::min(next.as_of, next.time);

@@ -10,18 +10,10 @@
 
 #include "lookback/detail/values/deeply_copyable.hpp"
 #include "lookback/detail/values/serialization.hpp"
+#include "lookback/model/type_lists.hpp"
 #include "lookback/model/wakeup.hpp"
 
-namespace lookback {
-
-/// Lists several process types, or several event types.
-template <class... Types>
-struct one_of {};
-
-/// The record type of a model that emits nothing.
-struct no_output {};
-
-namespace detail {
+namespace lookback::detail {
 
 namespace mp = boost::mp11;
 
@@ -55,8 +47,9 @@ concept declared_not_speculative = requires {
 template <class Process>
 concept restorable_process = !declared_not_speculative<Process> && deeply_copyable<Process>;
 
-/// Small plain payloads lie in the event itself. Others are boxed, so that they do not make every event
-/// large.
+/// Small plain values lie in the event itself. Others are boxed: the event holds a pointer to them. All
+/// events of a model have one size, so the bound keeps the largest value from doubling the size of every
+/// event.
 template <class Event>
 concept inline_payload = raw_copyable<Event> && sizeof(Event) <= 40;
 
@@ -91,6 +84,7 @@ struct model_of<one_of<Processes...>, one_of<Events...>, Time, Record> {
 
   static constexpr bool wakes = (has_wakeups<Processes> || ...);
   static constexpr bool any_declares_windows = (declares_windows<Processes> || ...);
+  /// Events need a look-back time beside their time.
   static constexpr bool windowed = wakes || any_declares_windows;
   static constexpr bool wakes_and_windows = ((has_wakeups<Processes> && declares_windows<Processes>) || ...);
   /// `protocol::automatic` may speculate.
@@ -98,7 +92,8 @@ struct model_of<one_of<Processes...>, one_of<Events...>, Time, Record> {
   /// `protocol::optimistic` can.
   static constexpr bool restorable = (restorable_process<Processes> && ...);
   static constexpr bool boxes = (!inline_payload<Events> || ...);
-  /// An anti-message needs its event's value only to be given the same window.
+  /// The send log keeps boxed values alive. An anti-message must be given the same window as its event, and
+  /// the receiver computes that from the value.
   static constexpr bool logs_boxes = boxes && any_declares_windows;
   static constexpr bool emits = !std::same_as<Record, no_output>;
   static constexpr std::size_t payload_bytes =
@@ -126,5 +121,4 @@ void for_each_type(Visit&& visit) {
   mp::mp_for_each<mp::mp_transform<std::type_identity, List>>(visit);
 }
 
-}  // namespace detail
-}  // namespace lookback
+}  // namespace lookback::detail

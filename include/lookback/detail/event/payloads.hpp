@@ -25,7 +25,7 @@ class payloads {
       into.payload = {};
       if constexpr (!std::is_empty_v<type>) std::memcpy(into.payload.data(), &value, sizeof value);
     } else {
-      auto& store = std::get<shelf<type>>(shelves_);
+      auto& store = std::get<store_for<type>>(stores_);
       store.prefetch_spares();
       box<type>* made = store.boxes.take();
       store.size.sample(made->value.emplace(std::forward<Value>(value)));
@@ -65,10 +65,10 @@ class payloads {
   void release(const event<Model>& copy) {
     if_boxed(copy, [&]<class Value>(box<Value>& shared) {
       if (--shared.references > 0) return;
-      // Freeing a small value only when its box is reused pairs each free with an allocation, which is
-      // faster.
-      auto& store = std::get<shelf<Value>>(shelves_);
-      if (store.size.heap() > 256) shared.value.reset();
+      // A small value is freed only when its box is reused. Each free is then followed by an allocation of a
+      // like size, which the allocator serves from its quickest cache.
+      auto& store = std::get<store_for<Value>>(stores_);
+      if (store.size.heap() > largest_kept) shared.value.reset();
       store.boxes.give_back(&shared);
     });
   }
@@ -86,40 +86,44 @@ class payloads {
   std::size_t box_bytes(const event<Model>& of) const {
     std::size_t size = 0;
     if_boxed_type(of, [&]<class Value>(std::type_identity<Value>) {
-      size = raw_copyable<Value> ? sizeof(Value) : std::get<shelf<Value>>(shelves_).size.heap();
+      size = raw_copyable<Value> ? sizeof(Value) : std::get<store_for<Value>>(stores_).size.heap();
     });
     return size;
   }
 
   std::size_t bytes() const {
-    return std::apply([](const auto&... each) { return (each.bytes() + ...); }, shelves_);
+    return std::apply([](const auto&... each) { return (each.bytes() + ...); }, stores_);
   }
 
  private:
+  static constexpr std::size_t largest_kept = 256;  // so that idle boxes, which are not counted, stay small
+
   template <class Value>
   struct box {
     std::optional<Value> value;
     std::size_t references = 0;
 
-    /// A string or a vector begins with the address of its contents, and the allocator's word stands before
-    /// those. For other values this does no harm.
+    /// Guesses that the value begins with a pointer to its contents, as a string or a vector does, and
+    /// prefetches their first cache line and the allocator's word before it. A wrong guess only wastes a
+    /// prefetch.
     [[gnu::always_inline]] void prefetch_contents() const {
       if constexpr (!raw_copyable<Value>) prefetch_ends(from_bytes<std::uintptr_t>(this) - 8, 8 + 64);
     }
   };
 
-  struct no_shelf {
+  struct no_store {
     static std::size_t bytes() { return 0; }
   };
 
   template <class Value>
-  struct box_shelf {
+  struct box_store {
     pool<box<Value>> boxes;
     footprint<Value> size;
 
     std::size_t bytes() const { return boxes.in_use() * size.bytes_each(); }
 
-    /// A box has left the cache by the time that it is reused.
+    /// A box has left the cache by the time that it is reused. So it is fetched some sends ahead, and its
+    /// contents half as far ahead, once the pointer to them has arrived.
     [[gnu::always_inline]] void prefetch_spares() const {
       if (const box<Value>* later = boxes.upcoming(12)) {
         prefetch_ends(*later);
@@ -129,7 +133,7 @@ class payloads {
   };
 
   template <class Value>
-  using shelf = std::conditional_t<inline_payload<Value>, no_shelf, box_shelf<Value>>;
+  using store_for = std::conditional_t<inline_payload<Value>, no_store, box_store<Value>>;
 
   template <class Value>
   static box<Value>& box_of(const event<Model>& from) {
@@ -148,7 +152,7 @@ class payloads {
     if_boxed_type(of, [&]<class Value>(std::type_identity<Value>) { use(box_of<Value>(of)); });
   }
 
-  typename Model::template per_event<shelf> shelves_;
+  typename Model::template per_event<store_for> stores_;
 };
 
 }  // namespace lookback::detail

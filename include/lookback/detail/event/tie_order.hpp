@@ -16,6 +16,9 @@
 
 namespace lookback::detail {
 
+/// The salt of `link_order` for a simulation's seed.
+inline std::uint64_t link_salt(std::uint64_t seed) { return mix(mix(seed), ~std::uint64_t{1}); }
+
 /// The last word of the key of a sender's `count`th send. Within one time, a sender's events keep their
 /// order, and the senders follow one another in a random order that is new for each time.
 template <time_type Time>

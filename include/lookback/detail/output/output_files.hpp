@@ -11,9 +11,11 @@
 #include <utility>
 #include <vector>
 
-#include "lookback/detail/driver/committed_output.hpp"
+#include "lookback/detail/driver/run_files.hpp"
+#include "lookback/detail/net/collectives.hpp"
 #include "lookback/detail/output/output_claims.hpp"
 #include "lookback/detail/output/output_file.hpp"
+#include "lookback/options.hpp"
 
 namespace lookback::detail {
 
@@ -261,11 +263,5 @@ class output_files final : public run_files {
   file_prefixes of_absent_ranks_;
   std::set<std::pair<path, std::string>> claimed_;
 };
-
-/// An engine's files. One that neither writes any nor resumes has none.
-output_files& files_of(auto& core) {
-  if (!core.files) core.files = std::make_unique<output_files>(core.rank.network);
-  return static_cast<output_files&>(*core.files);
-}
 
 }  // namespace lookback::detail

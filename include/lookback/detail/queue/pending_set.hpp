@@ -2,30 +2,24 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <utility>
 #include <vector>
 
 #include "lookback/detail/event/payloads.hpp"
 #include "lookback/detail/queue/event_queue.hpp"
+#include "lookback/detail/queue/limits.hpp"
 #include "lookback/detail/queue/ready_list.hpp"
+#include "lookback/detail/support/function_ref.hpp"
 #include "lookback/detail/support/index_map.hpp"
 
 namespace lookback::detail {
 
-/// Which events may be handled now.
-template <time_type Time>
-struct limits {
-  key<Time> safe;  ///< an event whose VLT is before this cannot be violated
-  Time horizon;    ///< an unsafe event runs only if its time is before this
-  key<Time> cap;   ///< no event from this key on runs, however early its VLT
-  /// Events whose VLT is before this depend on nothing pending, and run in any order. Set it only if
-  /// `horizon` allows nothing.
-  Time ready = long_ago<Time>;
-  std::size_t quota = 0;  ///< about how many events will be taken at most before `ready` moves on
-};
-
-/// A rank's pending events and anti-messages, taken in order of VLT.
+/// A rank's pending events and anti-messages, taken in order of virtual look-back time (VLT) as far as the
+/// `limits` allow. An entry is in one of three places:
+///
+/// - the priority queue, normally;
+/// - the ready list, unsorted, if it depends on nothing pending;
+/// - a heap by key, if its VLT has come but its key is beyond the cap. In the queue it would block the top.
 template <class Model>
 class pending_set {
   using time = typename Model::time;
@@ -38,7 +32,7 @@ class pending_set {
 
   /// Calls `prefetch(entry)` for the entry that will probably be taken after `distance` others.
   [[gnu::always_inline]] void look_ahead(std::size_t distance, auto&& prefetch) const {
-    const entry* soon = any_order() ? ready_.upcoming(distance / 2) : nullptr;  // their lists are short
+    const entry* soon = any_order() ? ready_.upcoming(distance / 2) : nullptr;  // ready lists are short
     if (soon == nullptr) soon = queue_.upcoming(distance);
     if (soon != nullptr) prefetch(*soon);
   }
@@ -47,14 +41,20 @@ class pending_set {
   [[gnu::always_inline]] entry& push(const entry& pending) {
     if (any_order()) {
       if (pending.vlt() < limits_.ready && pending.time < limits_.cap.time) return ready_.push(pending);
-      queue_waits_ &= pending.vlt() >= limits_.safe.time && pending.time > limits_.safe.time;
+      queue_unsafe_ &= pending.vlt() >= limits_.safe.time && pending.time > limits_.safe.time;
     }
     return queue_.push(pending);
   }
 
+  /// As `push`, for an event that has been taken before. It is out of line, since that is rare.
+  [[gnu::noinline]] void requeue(const entry& taken) {
+    queue_.push(taken);
+    queue_unsafe_ = false;
+  }
+
   void set_limits(const limits<time>& next) {
     if (next.ready < limits_.ready || next.cap < limits_.cap) queue_the_ready();
-    queue_waits_ &= next.safe.time <= limits_.safe.time;
+    queue_unsafe_ &= next.safe.time <= limits_.safe.time;
     const bool more_are_ready = next.ready > limits_.ready;
     limits_ = next;
     free_before_ = std::min(next.cap.time, std::max(next.safe.time, next.horizon));
@@ -62,7 +62,7 @@ class pending_set {
       std::pop_heap(postponed_.begin(), postponed_.end(), later);
       requeue(postponed_.back());
     }
-    // With lookahead, what is ready now was safe before, and has gone.
+    // With a lookahead, the events that are ready now were already safe, and have been handled.
     if (any_order() && more_are_ready && next.safe.time == next.ready) gather_the_ready();
   }
 
@@ -79,7 +79,7 @@ class pending_set {
   [[gnu::always_inline]] const entry* take(time awaited) {
     if (any_order()) {
       if (const entry* any = ready_.take()) return any;
-      if (queue_waits_) return nullptr;
+      if (queue_unsafe_) return nullptr;
     }
     const entry* next = queue_.top();
     if (next == nullptr || next->vlt() >= awaited) return nullptr;
@@ -91,7 +91,8 @@ class pending_set {
     return next;
   }
 
-  /// Removes the event that an anti-message, just taken, cancels. If it is pending, it is the next.
+  /// Removes the event that an anti-message cancels, if it is still pending. The anti-message must just have
+  /// been taken, so that its event is the top of the queue.
   bool annihilate(const entry& anti) {
     const entry* twin = queue_.top();
     if (twin == nullptr || !twin->same_send(anti)) return false;
@@ -106,7 +107,7 @@ class pending_set {
     return queue_.least_key(postponed_.empty() ? bound : std::min(bound, postponed_[0].key()));
   }
 
-  void for_each(const std::function<void(const entry&)>& visit) {
+  void for_each(function_ref<void(const entry&)> visit) {
     queue_the_ready();
     queue_.for_each(visit);
     for (const entry& pending : postponed_) visit(pending);
@@ -116,36 +117,40 @@ class pending_set {
   /// count may be too high.
   void count_garbage(std::ptrdiff_t change) { garbage_ = std::max<std::ptrdiff_t>(0, garbage_ + change); }
   bool may_be_all_garbage() const { return static_cast<std::size_t>(garbage_) >= size(); }
-  bool mostly_garbage() const { return static_cast<std::size_t>(garbage_) > 256 + size() / 2; }
+  /// A purge visits every entry, so it waits until it removes half of them, and enough to pay for starting.
+  bool mostly_garbage() const {
+    return static_cast<std::size_t>(garbage_) > least_worth_purging + size() / 2;
+  }
 
   /// Drops the entries that are `stale`, and every anti-message together with its event.
-  void purge(auto&& stale) {
+  void purge(function_ref<bool(const entry&)> stale) {
     // An event and its anti-message share a fingerprint. Two other sends would do so once in 2^64 times.
     const auto fingerprint = [](const entry& pending) { return mix(pending.id, pending.serial); };
     enum : std::uint32_t { anti_alone, both };
     index_map copies;
     for_each([&](const entry& pending) {
-      if (pending.anti) copies.assign(fingerprint(pending), anti_alone);
+      if (pending.is_anti()) copies.assign(fingerprint(pending), anti_alone);
     });
     for_each([&](const entry& pending) {
-      if (!pending.anti && copies.find(fingerprint(pending)) == anti_alone)
+      if (!pending.is_anti() && copies.find(fingerprint(pending)) == anti_alone)
         copies.assign(fingerprint(pending), both);
     });
-    const auto doomed = [&](const entry& pending) {
+    const auto dropped = [&](const entry& pending) {
       if (copies.find(fingerprint(pending)) != both && !stale(pending)) {
-        if (pending.anti) count_garbage(2);
+        if (pending.is_anti()) count_garbage(2);
         return false;
       }
       values_->release(pending);
       return true;
     };
     garbage_ = 0;
-    queue_.erase_if(doomed);
-    std::erase_if(postponed_, doomed);
+    queue_.erase_if(dropped);
+    std::erase_if(postponed_, dropped);
     std::make_heap(postponed_.begin(), postponed_.end(), later);
   }
 
  private:
+  static constexpr std::size_t least_worth_purging = 256;
   static constexpr auto later = [](const entry& left, const entry& right) {
     return left.key() > right.key();
   };
@@ -176,20 +181,15 @@ class pending_set {
     const std::uint64_t least =
         queue_.drain_before(ordered_bits(limits_.ready), limits_.quota, [&](const entry& found) {
           if (found.time >= limits_.cap.time && found.key() >= limits_.cap) return postpone(found);
-          any_anti |= found.anti;
+          any_anti |= found.is_anti();
           ready_.push(found);
         });
-    queue_waits_ = least > ordered_bits(limits_.safe.time);
+    queue_unsafe_ = least > ordered_bits(limits_.safe.time);
     if (any_anti) queue_the_ready();  // an anti-message must come directly before its event
   }
 
   void queue_the_ready() {
     if constexpr (Model::windowed) ready_.drain([&](const entry& found) { requeue(found); });
-  }
-
-  [[gnu::noinline]] void requeue(const entry& allowed) {
-    queue_.push(allowed);
-    queue_waits_ = false;
   }
 
   /// Keeps a capped event out of the way.
@@ -203,8 +203,8 @@ class pending_set {
   std::vector<entry> postponed_;  // a heap by key
   ready_list<entry> ready_;
   limits<time> limits_{};
-  time free_before_{};
-  bool queue_waits_ = false;  // nothing in the queue is safe, so it need not sort to find its top
+  time free_before_{};         // every event before this time is allowed
+  bool queue_unsafe_ = false;  // nothing in the queue is safe, so it need not sort to find its top
   std::ptrdiff_t garbage_ = 0;
 };
 

@@ -1,260 +1,324 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <optional>
+#include <cstdint>
 #include <string>
 #include <utility>
 
 #include "lookback/detail/runtime/router.hpp"
-#include "lookback/detail/runtime/stopwatch.hpp"
+#include "lookback/detail/runtime/wakeup_scheduler.hpp"
+#include "lookback/detail/runtime/window_trust.hpp"
 #include "lookback/detail/support/handler_scope.hpp"
 #include "lookback/statistics.hpp"
 
+// One rank's processes and pending events, and the loop that handles them. The executor takes the next event
+// that its limits allow, calls the handler, and has the sends routed. It knows nothing of rounds or of MPI:
+// another rank is only somewhere that a batch is sent to. Speculation is built on top of it, in timewarp/.
+
 namespace lookback::detail {
 
-/// An error that a handler has thrown for certain. The one with the least key is raised.
+template <time_type Time>
+struct executor_options {
+  std::uint64_t seed = 1;
+  Time lookahead{};
+  bool several_ranks = false;
+  bool uses_windows = true;
+};
+
+/// The least key whose handler has thrown for certain, and the message to raise.
 template <time_type Time>
 struct failure {
   key<Time> at = key<Time>::none();
   std::string message;
 };
 
-/// One rank's part of a simulation: what all protocols share, and the steps that they are made of.
+/// Sees every event just before it is handled for good.
 template <class Model>
-class kernel : public router<Model> {
+class event_inspector {
  public:
+  virtual void inspect(const event<Model>& next) = 0;
+
+ protected:
+  ~event_inspector() = default;
+};
+
+template <class Model>
+class executor {
   using time = typename Model::time;
   using event_type = event<Model>;
 
-  using router<Model>::router;
-  using router<Model>::network;
-  using router<Model>::settings;
-  using router<Model>::out;
-  using router<Model>::processes;
-  using router<Model>::pending;
+ public:
+  executor(const executor_options<time>& given, batch_carrier& carrier)
+      : seed_{given.seed},
+        uses_windows_{given.uses_windows},
+        router_{out_, processes_, pending_, carrier, given.several_ranks, given.uses_windows},
+        wakeups_{pending_, given.seed, given.uses_windows} {
+    out_.rules.lookahead = given.lookahead;
+    out_.rules.link_salt = link_salt(given.seed);
+  }
+  executor(const executor&) = delete;
+  executor& operator=(const executor&) = delete;
 
-  stopwatch clock{network};
-  event_counts counts;
-  rollback_causes causes;
-  failure<time> failed;
-  time latest_committed{};  ///< the greatest time of any final event
+  // The parts, for rollback and for the layers that drive a rank. Add-ons never get an executor.
+  process_table<Model>& processes() { return processes_; }
+  effects<Model>& out() { return out_; }
+  pending_set<Model>& pending() { return pending_; }
+  router<Model>& routes() { return router_; }
+  wakeup_scheduler<Model>& wakeups() { return wakeups_; }
+  window_trust<Model>& windows() { return windows_; }
+  event_counts& counts() { return counts_; }
+
+  std::uint64_t seed() const { return seed_; }
+  const failure<time>& failed() const { return failed_; }
+  void set_inspector(event_inspector<Model>* inspector) { inspector_ = inspector; }
+
+  /// The greatest time of any final event, or 0.
+  time latest_final() const { return latest_final_; }
+  void note_final(time at) { latest_final_ = std::max(latest_final_, at); }
 
   /// The bytes of pending events and held output.
-  std::size_t bytes() const {
-    return pending.size() * sizeof(event_type) + out.values.bytes() + out.record_bytes();
+  std::size_t backlog_bytes() const {
+    return pending_.size() * sizeof(event_type) + out_.values.bytes() + out_.records.bytes();
   }
 
-  /// This rank's bound on GVT: the least of `bound`, the pending keys, and that of a held failure.
-  key<time> least_pending(const key<time>& bound = key<time>::none()) {
-    return pending.least_key(std::min(bound, failed.at));
+  /// Gives the next ids to the `count` processes of a type, of which this rank has these.
+  template <class Process>
+  process_range add(std::uint32_t count, placement where, large_vector<process_slot<Model, Process>> slots) {
+    const process_range ids = out_.rules.addresses.add(Model::template process_index<Process>, count);
+    processes_.template add<Process>({{ids, std::move(where)}, std::move(slots)});
+    return ids;
   }
 
-  /// Takes up to `budget` entries from the agenda, and returns how many. Calls `prepare(event)` for each
-  /// event and then, if it is live, `handle(handler, resident, delivery, event)`; and `cancel(anti)` for each
-  /// anti-message whose event is not pending. What `prepare` does overlaps the jump to the handler, if that
-  /// is mispredicted.
+  /// Calls every process's `start`, and `after_each()`.
+  void start(function_ref<void()> after_each) {
+    const handler_scope starting;
+    processes_.for_each_group([&](auto& group) {
+      for (std::uint32_t slot = 0; slot < group.slots.size(); ++slot) {
+        start_one(group.slots[slot], group.ids.of_slot(slot), slot);
+        after_each();
+      }
+    });
+  }
+
+  /// Makes the injection with the given number, and keeps it if its receiver is here. Returns its hash.
+  template <class Event>
+  std::uint64_t inject(std::uint64_t number, process_id to, time at, Event&& value, priority order) {
+    const auto before = out_.here();
+    const auto outside = stand_in<Model>(long_ago<time>, to);
+    std::uint64_t unused_count = 0;
+    context<Model>{out_, outside, to, mix(mix(seed_, number + 1), ~std::uint64_t{}), at, unused_count}
+        .send_at(to, at, std::forward<Event>(value), order);
+    event_type& made = out_.sends[before.send];
+    made.tie = {0, made.tie.priority()};  // with unsigned time, the time 0 is not after `long_ago`
+    made.order = link_order(out_.rules.link_salt, made.time, outside_world, number);
+    const std::uint64_t hash = event_hash(made.id, made.time, to);
+    if (!router_.is_local(made)) out_.discard_from(before);
+    router_.route_sends(sends_are::final);
+    return hash;
+  }
+
+  /// Says which events may be handled. Those from `failed()` on never may.
+  void set_limits(limits<time> allowed, const key<time>& gvt) {
+    allowed.cap = std::min(allowed.cap, failed_.at);
+    if constexpr (Model::wakes_and_windows) {
+      windows_.set_gvt(gvt);
+      allowed.cap = std::min(allowed.cap, windows_.waiting());
+    }
+    pending_.set_limits(allowed);
+  }
+
+  /// Takes up to `budget` entries that nothing can violate, handles them for good, and returns how many.
+  std::size_t run_safe_events(std::size_t budget) {
+    const auto handle = [&](auto chosen, auto& receiver, const delivery& to, const event_type& next)
+        __attribute__((always_inline)) {
+      commit(chosen, receiver, to, next);
+    };
+    // Nothing has been handled speculatively, so an anti-message always finds its event pending.
+    const auto cancel = [&](const event_type& anti) { refuse_unmatched(anti); };
+    return run<sends_are::final>(
+        budget, [](const event_type&) {}, handle, cancel);
+  }
+
+  /// The loop of all protocols. It takes up to `budget` entries and returns how many. For each event it calls
+  /// `prepare(event)` and then, unless that is a stale wake-up, `handle(handler, slot, delivery, event)`. For
+  /// an anti-message whose event is not pending, it calls `cancel(anti)`.
+  ///
+  /// The jump to a handler is often mispredicted. What `prepare` does comes before it, and so is not lost
+  /// then.
   template <sends_are Kept>
-  std::size_t work(std::size_t budget, auto&& prepare, auto&& handle, auto&& cancel) {
+  std::size_t run(std::size_t budget, auto&& prepare, auto&& handle, auto&& cancel) {
     const handler_scope handling;
     std::size_t done = 0;
     for (; done < budget; ++done) {
-      const event_type* next = this->template next_event<Kept>();
+      const event_type* next = take_next(Kept);
       if (next == nullptr) break;
       prefetch();
-      if (window_in_doubt(*next) && put_back<Kept>(*next)) [[unlikely]] {
+      if (windows_.in_doubt(*next) && put_back(*next, Kept)) [[unlikely]] {
         continue;
       }
-      if (next->anti) [[unlikely]] {
+      if (next->is_anti()) [[unlikely]] {
         const event_type anti = *next;
-        if (!pending.annihilate(anti)) cancel(anti);
-        pending.count_garbage(-2);
-        out.values.release(anti);
+        if (!pending_.annihilate(anti)) cancel(anti);
+        pending_.count_garbage(-2);
+        out_.values.release(anti);
         continue;
       }
-      const delivery to{*next, processes.id_of_receiver(*next)};
+      const delivery to{*next, processes_.id_of_receiver(*next)};
       prepare(*next);
       handler_table<Model>::dispatch(
           *next, [&]<class Process, class Value>(handler<Process, Value> chosen)
                      __attribute__((always_inline)) {
-                       auto& receiver = processes.template receiver<Process>(*next);
-                       if (std::same_as<Value, waking> && stale(receiver, *next))
-                         return pending.count_garbage(-1);
+                       auto& receiver = processes_.template receiver<Process>(*next);
+                       if (std::same_as<Value, waking> && wakeups_.is_stale(receiver, *next))
+                         return pending_.count_garbage(-1);
                        handle(chosen, receiver, to, *next);
                      });
     }
-    this->template deliver<Kept>();
-    if (pending.mostly_garbage()) purge();
-    network.worked(done);
+    router_.route_sends(Kept);
+    if (pending_.mostly_garbage()) purge();
     return done;
   }
 
-  /// Runs an event's handler and asks for the next wake-up. The sends are left in `out`.
+  /// Runs an event's handler and asks for the next wake-up. The sends are left in the log, not yet routed.
   template <sends_are Kept, class Process, class Value>
   [[gnu::always_inline]] void invoke(handler<Process, Value> /*chosen*/,
                                      process_slot<Model, Process>& receiver, const delivery& to,
                                      const event_type& next) {
-    invoke_handler_for<Value, Model>(receiver.state, receiver.past.ties, to, next, out);
+    invoke_handler_for<Value, Model>(receiver.state, receiver.past.ties, to, next, out_);
     if constexpr (has_wakeups<Process>) {
       const auto due = next_wakeup_of<time>(receiver.state);
       constexpr bool fired = std::same_as<Value, waking>;
-      if (fired || !armed_for(receiver.alarm, due)) {
+      if (fired || !wakeups_.is_queued(receiver.timer, due)) {
         if (due) require_not_past(*due, next.time);
-        if (!fired && due && next.vlt() < next.time && !dates_its_cause(*due, next.time))
-          give_up_windows<Kept>(receiver, next);
-        arm(receiver, to.self, next.target, due, fired ? &next : nullptr);
+        if (!fired && due && next.has_window() && !windows_.dates_its_cause(*due, next.time))
+          give_up_windows(receiver.past.ties, next, Kept);
+        wakeups_.schedule(receiver, to.self, next.receiver_slot(), due, fired ? &next : nullptr);
       }
     }
-    counts.digest += to.identity;
-    ++counts.events_committed;
+    counts_.digest += to.hash;
+    ++counts_.events_committed;
   }
 
-  /// Handles an event that will never be undone.
-  template <class Process, class Value>
-  [[gnu::always_inline]] void commit(handler<Process, Value> chosen, process_slot<Model, Process>& receiver,
-                                     const delivery& to, const event_type& next) {
-    if constexpr (!small_state<Process>) receiver.snapshots.countdown = 0;
-    latest_committed = Model::windowed ? std::max(latest_committed, next.time) : next.time;
-    const auto before = out.here();
-    try {
-      invoke<sends_are::final>(chosen, receiver, to, next);
-    } catch (...) {
-      out.discard_from(before);
-      hold_failure(next.key(), to.self, &next);
-    }
-    if constexpr (!inline_payload<Value>) out.values.release(next);
-  }
-
-  /// Keeps the exception being handled, and lets only earlier events run from now on. `cause` is null in
-  /// `start`.
-  [[gnu::noinline]] void hold_failure(const key<time>& at, process_id self, const event_type* cause) {
-    if (at >= failed.at) return;
-    failed = {at, blame<Model>(out.processes, self, cause)};
-    pending.lower_cap(at);
-  }
-
-  /// Whether the events of this process type have lost their windows (see `give_up_windows`).
-  bool in_key_order(std::size_t process_type) const {
-    return Model::wakes_and_windows && windows_[process_type] == window_use::given_up;
-  }
-
-  void keep_in_key_order(std::size_t process_type) { windows_[process_type] = window_use::given_up; }
-
-  /// No event from this key on may be handled for good, until GVT has reached it (see `put_back`).
-  const key<time>& first_windowed(const key<time>& gvt) {
-    gvt_ = gvt;
-    if (first_windowed_ <= gvt) first_windowed_ = key<time>::none();
-    return first_windowed_;
-  }
-
-  /// Queues the wake-up of a state that has been set from outside a handler.
-  template <class Process>
-  void rearm(process_slot<Model, Process>& changed, process_id self, std::uint32_t slot) {
-    if constexpr (has_wakeups<Process>) arm(changed, self, slot, next_wakeup_of<time>(changed.state));
-  }
-
-  template <class Process>
-  static bool stale(const process_slot<Model, Process>& receiver, const event_type& queued) {
-    if constexpr (has_wakeups<Process>) {
-      return queued.event_type == Model::wakeup_type && queued.serial != receiver.alarm.serial;
-    } else {
-      return false;
-    }
-  }
-
-  /// Drops the garbage from the agenda.
+  /// Drops stale wake-ups from the pending set, and every anti-message together with its event.
   [[gnu::noinline]] void purge() {
-    pending.purge([&](const event_type& queued) {
-      return processes.with_receiver(queued,
-                                     [&](auto& receiver, process_id) { return stale(receiver, queued); });
+    pending_.purge([&](const event_type& queued) {
+      return processes_.with_receiver(
+          queued, [&](auto& receiver, process_id) { return wakeups_.is_stale(receiver, queued); });
     });
   }
 
+  [[noreturn, gnu::cold]] void refuse_unmatched(const event_type& anti) const {
+    fail("process ", processes_.id_of_receiver(anti), " cannot find the event at time ", anti.time,
+         " that is cancelled: window() must depend only on the event and on constants; run the check mode");
+  }
+
  private:
+  /// Far enough for memory to answer while as many small events are handled.
   static constexpr std::size_t prefetch_distance = 16;
+  /// The sender of all injections, as far as their order goes. No process has this id.
+  static constexpr process_id outside_world{0xfffffffe};
+
+  void start_one(auto& fresh, process_id self, std::uint32_t slot) {
+    const auto before = out_.here();
+    try {
+      invoke_start<Model>(fresh.state, fresh.past.ties, self, seed_, out_);
+      wakeups_.reschedule(fresh, self, slot);
+    } catch (...) {
+      out_.discard_from(before);
+      hold_failure({time{}, tiebreak::first(), static_cast<std::uint64_t>(self)}, self, nullptr);
+    }
+    router_.route_sends(sends_are::final);
+  }
+
+  /// Sends wait until one of them could be the next event. Routing several at once is much faster, since the
+  /// processor need not wait for each one's time to be computed.
+  [[gnu::always_inline]] const event_type* take_next(sends_are kept) {
+    for (;; router_.route_sends(kept)) {
+      const std::uint64_t unrouted = out_.sends.unrouted();
+      const event_type* next =
+          unrouted < router<Model>::most_at_once ? pending_.take(unrouted_from()) : nullptr;
+      if (next != nullptr || (unrouted == 0 && out_.sends.earliest_unrouted() == forever<time>)) return next;
+    }
+  }
+
+  /// Events with an earlier VLT need not wait for the unrouted sends. A window may put a send ahead of any
+  /// event, so with windows only those go first that may run in any order.
+  [[gnu::always_inline]] time unrouted_from() const {
+    if (Model::any_declares_windows && uses_windows_ && out_.sends.unrouted() > 0)
+      return std::min(out_.sends.earliest_unrouted(), pending_.current_limits().ready);
+    return out_.sends.earliest_unrouted();
+  }
 
   [[gnu::always_inline]] void prefetch() const {
-    pending.look_ahead(
+    pending_.look_ahead(
         prefetch_distance, [&](const event_type& soon) __attribute__((always_inline)) {
-          processes.prefetch(soon);
-          out.values.prefetch(soon);
+          processes_.prefetch(soon);
+          out_.values.prefetch(soon);
         });
-    if constexpr (Model::boxes) pending.look_ahead(prefetch_distance / 2, out.values.prefetch_contents);
+    if constexpr (Model::boxes) pending_.look_ahead(prefetch_distance / 2, out_.values.prefetch_contents);
   }
 
-  [[gnu::always_inline]] static bool armed_for(const alarm<time>& set,
-                                               const std::optional<wakeup<time>>& due) {
-    return set.serial == 0 ? !due : due == set.due;
-  }
-
-  /// Makes `due` the process's queued wake-up. `fired` is its last one, if that has just been handled.
-  template <class Process>
-  [[gnu::always_inline]] void arm(process_slot<Model, Process>& sleeper, process_id self, std::uint32_t slot,
-                                  const std::optional<wakeup<time>>& due, const event_type* fired = nullptr) {
-    constexpr bool windows = Model::template declares_windows<Process>;
-    const wakeup_place place = due ? sleeper.past.ties.wakeups.place_of(*due, windows) : wakeup_place{};
-    alarm<time>& set = sleeper.alarm;  // nothing below throws, so a failed handler leaves it as it was
-    if (fired != nullptr) set = {.floor = fired->vlt()};
-    if (armed_for(set, due) && (!due || place == set.place)) return;
-    if (std::exchange(set.serial, 0) != 0) pending.count_garbage(1);
-    if (!due || due->time == forever<time>) return;
-    event_type queued = wakeup_event<Model, Process>(*due, place, self, settings.seed);
-    queued.target = slot;
-    queued.serial = set.serial = ++wakeups_queued_;
-    queued.lookback = this->uses_windows() ? std::min(due->time, std::max(due->as_of, set.floor)) : due->time;
-    set.due = *due;
-    set.place = place;
-    pending.push(queued);
-  }
-
-  /// Whether a wake-up's `as_of` shows that an event at this time may have set it.
-  static bool dates_its_cause(const wakeup<time>& due, time cause) {
-    return cause <= due.as_of && due.as_of <= due.time;
-  }
-
-  /// An event with a window has set a wake-up that does not say when it was set. Should such a wake-up fall
-  /// on the time of an event that was handled early, nobody could tell which of the two comes first. So from
-  /// now on, the events of this process type are handled in key order.
-  template <sends_are Kept, class Process>
-  [[gnu::noinline]] void give_up_windows(process_slot<Model, Process>& receiver, const event_type& next) {
-    keep_in_key_order(next.process_type);
-    // Like any speculative exception, this one only has the event undone and tried again.
-    if (Kept == sends_are::logged) fail("an event is to be handled again without its window");
-    receiver.past.ties.wakeups.in_order.add(next.key());
-  }
-
-  [[gnu::always_inline]] bool window_in_doubt(const event_type& taken) const {
-    return Model::wakes_and_windows && windows_[taken.process_type] != window_use::trusted &&
-           taken.vlt() < taken.time && taken.event_type != Model::wakeup_type;
-  }
-
-  /// Queues an event again if it must not be handled early, and returns whether it did. The first of a type
-  /// shows whether such events set timers, so it is handled early only if it can be undone.
-  template <sends_are Kept>
-  [[gnu::noinline]] bool put_back(event_type taken) {
-    const bool wakes = processes.with_receiver(
-        taken, []<class Process>(process_slot<Model, Process>&, process_id) { return has_wakeups<Process>; });
-    if (in_key_order(taken.process_type)) {
-      if constexpr (Model::windowed) taken.lookback = taken.time;
-    } else if (taken.anti) {
-      return false;
-    } else if (wakes && Kept == sends_are::final && taken.key() > gvt_) {
-      first_windowed_ = std::min(first_windowed_, taken.key());
-    } else {
-      windows_[taken.process_type] = window_use::trusted;
-      return false;
+  template <class Process, class Value>
+  [[gnu::always_inline]] void commit(handler<Process, Value> chosen, process_slot<Model, Process>& receiver,
+                                     const delivery& to, const event_type& next) {
+    if (inspector_ != nullptr) [[unlikely]] {
+      inspector_->inspect(next);
     }
-    pending.push(taken);
-    pending.lower_cap(first_windowed_);
+    // This event will not be in the history, so the next speculative one cannot build on an older snapshot.
+    if constexpr (!small_state<Process>) receiver.snapshots.countdown = 0;
+    latest_final_ = Model::windowed ? std::max(latest_final_, next.time) : next.time;
+    const auto before = out_.here();
+    try {
+      invoke<sends_are::final>(chosen, receiver, to, next);
+    } catch (...) {
+      out_.discard_from(before);
+      hold_failure(next.key(), to.self, &next);
+    }
+    if constexpr (!inline_payload<Value>) out_.values.release(next);
+  }
+
+  /// Keeps the exception being handled. An earlier event may throw too, so those still run, but no later one.
+  /// `cause` is null in `start`.
+  [[gnu::cold, gnu::noinline]] void hold_failure(const key<time>& at, process_id self,
+                                                 const event_type* cause) {
+    if (at >= failed_.at) return;
+    failed_ = {at, blame<Model>(out_.rules.addresses, self, cause)};
+    pending_.lower_cap(at);
+  }
+
+  /// Queues an event again if it must not be handled early, and returns whether it did.
+  [[gnu::noinline]] bool put_back(event_type taken, sends_are kept) {
+    using verdict = typename window_trust<Model>::verdict;
+    const verdict found = windows_.judge(taken, kept == sends_are::logged);
+    if (found == verdict::handle) return false;
+    if constexpr (Model::windowed) {
+      if (found == verdict::narrow) taken.lookback = taken.time;
+    }
+    pending_.requeue(taken);
+    pending_.lower_cap(windows_.waiting());
     return true;
   }
 
-  enum class window_use : std::uint8_t { untried, trusted, given_up };
+  [[gnu::cold, gnu::noinline]] void give_up_windows(tie_state<Model>& ties, const event_type& next,
+                                                    sends_are kept) {
+    windows_.give_up(next.process_type);
+    // Like any speculative exception, this one only has the event undone and tried again.
+    if (kept == sends_are::logged) fail("an event is to be handled again without its window");
+    ties.wakeups.in_order.add(next.key());
+  }
 
-  std::array<window_use, Model::process_types> windows_{};
-  key<time> gvt_{};
-  key<time> first_windowed_ = key<time>::none();
-  std::uint64_t wakeups_queued_ = 0;
+  std::uint64_t seed_;
+  bool uses_windows_;
+  effects<Model> out_;
+  process_table<Model> processes_;
+  pending_set<Model> pending_{out_.values};
+  router<Model> router_;
+  wakeup_scheduler<Model> wakeups_;
+  window_trust<Model> windows_;
+  event_counts counts_;
+  failure<time> failed_;
+  time latest_final_{};
+  event_inspector<Model>* inspector_ = nullptr;
 };
 
 }  // namespace lookback::detail

@@ -13,35 +13,37 @@
 
 namespace lookback::detail {
 
-/// What the history remembers about one process, so that most events need not look into it.
+/// How far a process has come. Each entry of the history keeps the cursor from before its event, so these
+/// link a process's entries, and a rollback restores them. Most events need only this to see that they are on
+/// time.
 template <class Model>
-struct marks {
+struct history_cursor {
   using time = typename Model::time;
 
   std::uint64_t last = 0;        ///< the process's newest entry in the history
-  time latest = long_ago<time>;  ///< the greatest time handled
+  time latest = long_ago<time>;  ///< the greatest time handled speculatively
   tie_state<Model> ties;
-  /// The greatest VLT handled. Without windows that is the key of the newest entry.
-  [[no_unique_address]] only_if<Model::windowed, key<time>, 1> reach{};
+  /// The greatest VLT handled speculatively. Without windows that is the key of the newest entry.
+  [[no_unique_address]] only_if<Model::windowed, key<time>, 1> greatest_vlt{};
 };
 
-/// A process's queued wake-up. Entries in the queue with another serial are stale.
+/// The wake-up that a process has in the queue.
 template <class Time>
-struct alarm {
+struct queued_wakeup {
   wakeup<Time> due{};
   wakeup_place place{};
-  std::uint64_t serial = 0;     ///< zero if none is queued
-  Time floor = long_ago<Time>;  ///< the VLTs of successive wake-ups never decrease
+  std::uint64_t serial = 0;         ///< zero if none is queued; entries with another serial are stale
+  Time least_vlt = long_ago<Time>;  ///< that of the last wake-up, since theirs must never decrease
 };
 
-/// A state that is cheapest to save with every event.
+/// A state that is cheapest to save with every event: plain bytes, in up to two cache lines.
 template <class Process>
 concept small_state = raw_copyable<Process> && sizeof(Process) <= 128;
 
-/// How a large state's snapshots stand.
-struct snapshot_marks {
-  std::uint32_t countdown = 0;  ///< events until the next one is taken
-  std::uint32_t lineage = index_map::absent;
+/// Where a large state stands between two snapshots.
+struct snapshot_cursor {
+  std::uint32_t countdown = 0;                      ///< events until the next one is taken
+  std::uint32_t base_snapshot = index_map::absent;  ///< its place in the `state_saver`
 };
 
 /// A process and what the engine keeps beside it.
@@ -51,29 +53,46 @@ struct process_slot {
   process_slot(auto& make, std::size_t index) : state(make(index)) {}
 
   Process state;
-  marks<Model> past{};
-  [[no_unique_address]] only_if<has_wakeups<Process>, detail::alarm<typename Model::time>, 3> alarm{};
-  [[no_unique_address]] only_if<!small_state<Process>, snapshot_marks, 2> snapshots{};
+  history_cursor<Model> past{};
+  [[no_unique_address]] only_if<has_wakeups<Process>, queued_wakeup<typename Model::time>, 3> timer{};
+  [[no_unique_address]] only_if<!small_state<Process>, snapshot_cursor, 2> snapshots{};
+};
+
+/// The ids of the processes of one type, and which of them are on this rank.
+struct process_ids {
+  process_range all;
+  placement where;
+
+  process_id of_slot(std::uint32_t slot) const { return all.unchecked(where.item(slot)); }
+};
+
+/// This rank's processes of one type.
+template <class Model, class Process>
+struct process_group {
+  process_ids ids;
+  large_vector<process_slot<Model, Process>> slots;
 };
 
 /// This rank's processes, by type and slot.
 template <class Model>
-class population {
- public:
-  /// The ids of the processes of one type, and which of them are here.
-  struct roster {
-    process_range ids;
-    placement where;
+class process_table {
+  template <class Process>
+  using group = process_group<Model, Process>;
 
-    [[gnu::always_inline]] process_id id_of(std::uint32_t slot) const {
-      return ids.unchecked(where.item(slot));
-    }
-  };
+ public:
+  process_table() {
+    for_each_group([&](auto& each) { index(each); });
+  }
+  process_table(const process_table&) = delete;
+  process_table& operator=(const process_table&) = delete;
 
   template <class Process>
-  struct group : roster {
-    large_vector<process_slot<Model, Process>> slots;
-  };
+  void add(group<Process> added) {
+    bytes_ += added.slots.size() * sizeof added.slots[0];
+    index(of<Process>() = std::move(added));
+  }
+
+  std::size_t bytes() const { return bytes_; }
 
   template <class Process>
   group<Process>& of() {
@@ -81,62 +100,68 @@ class population {
   }
 
   template <class Process>
-  [[gnu::always_inline]] process_slot<Model, Process>& receiver(const event<Model>& queued) {
-    return of<Process>().slots[queued.target];
-  }
-
-  [[gnu::always_inline]] process_id id_of_receiver(const event<Model>& queued) const {
-    return roster_for(queued).id_of(queued.target);
-  }
-
-  /// Calls `use(group)` for the group that an event is addressed to.
-  [[gnu::always_inline]] decltype(auto) with_group(const event<Model>& to, auto&& use) {
-    return with_type<typename Model::processes>(
-        to.process_type, [&]<class Process>(std::type_identity<Process>) { return use(of<Process>()); });
-  }
-
-  /// Calls `use(resident, id)` for the receiver of a queued event of any type.
-  decltype(auto) with_receiver(const event<Model>& queued, auto&& use) {
-    return with_group(queued,
-                      [&](auto& all) { return use(all.slots[queued.target], id_of_receiver(queued)); });
+  const group<Process>& of() const {
+    return std::get<group<Process>>(groups_);
   }
 
   void for_each_group(auto&& use) {
     std::apply([&](auto&... each) { (use(each), ...); }, groups_);
   }
 
-  /// Call after the slots of any group have been made.
-  void index() {
-    std::size_t type = 0;
-    bytes_ = 0;
-    for_each_group([&](auto& all) {
-      arrays_[type++] = {reinterpret_cast<std::uintptr_t>(all.slots.data()), sizeof all.slots[0], &all};
-      bytes_ += all.slots.size() * sizeof all.slots[0];
+  /// Calls `use(group)` for the processes of a type that is known only at run time.
+  decltype(auto) with_group(std::size_t type, auto&& use) {
+    return with_type<typename Model::processes>(
+        type, [&]<class Process>(std::type_identity<Process>) { return use(of<Process>()); });
+  }
+
+  const process_ids& ids(std::size_t type) const {
+    if constexpr (Model::process_types == 1) return std::get<0>(groups_).ids;
+    return *arrays_[type].ids;
+  }
+
+  // These take an event that has been queued on this rank.
+
+  template <class Process>
+  process_slot<Model, Process>& receiver(const event<Model>& queued) {
+    return of<Process>().slots[queued.receiver_slot()];
+  }
+
+  process_id id_of_receiver(const event<Model>& queued) const {
+    return ids(queued.process_type).of_slot(queued.receiver_slot());
+  }
+
+  /// Calls `use(slot, id)` for a receiver of any type.
+  decltype(auto) with_receiver(const event<Model>& queued, auto&& use) {
+    return with_group(queued.process_type, [&](auto& all) {
+      return use(all.slots[queued.receiver_slot()], id_of_receiver(queued));
     });
   }
 
-  const placement& placement_for(const event<Model>& sent) const { return roster_for(sent).where; }
-
-  std::size_t bytes() const { return bytes_; }
-
   [[gnu::always_inline]] void prefetch(const event<Model>& queued) const {
     if constexpr (Model::process_types == 1) {
-      prefetch_ends(std::get<0>(groups_).slots[queued.target]);
+      prefetch_ends(std::get<0>(groups_).slots[queued.receiver_slot()]);
     } else {
-      const auto& [first, stride, listed] = arrays_[queued.process_type];
-      prefetch_ends(first + stride * queued.target, stride);
+      const untyped_group& all = arrays_[queued.process_type];
+      prefetch_ends(all.first_slot + all.slot_bytes * queued.receiver_slot(), all.slot_bytes);
     }
   }
 
  private:
-  [[gnu::always_inline]] const roster& roster_for(const event<Model>& to) const {
-    if constexpr (Model::process_types == 1) return std::get<0>(groups_);
-    return *std::get<const roster*>(arrays_[to.process_type]);
+  /// What the hot path needs of a group without a jump on its type, which could not be predicted.
+  struct untyped_group {
+    std::uintptr_t first_slot;
+    std::size_t slot_bytes;
+    const process_ids* ids;
+  };
+
+  template <class Process>
+  void index(const group<Process>& each) {
+    arrays_[Model::template process_index<Process>] = {reinterpret_cast<std::uintptr_t>(each.slots.data()),
+                                                       sizeof each.slots[0], &each.ids};
   }
 
   typename Model::template per_process<group> groups_;
-  std::array<std::tuple<std::uintptr_t, std::size_t, const roster*>, Model::process_types>
-      arrays_{};  // to spare a dispatch
+  std::array<untyped_group, Model::process_types> arrays_{};
   std::size_t bytes_ = 0;
 };
 

@@ -3,171 +3,120 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <functional>
-#include <string>
-#include <utility>
 
 #include "lookback/detail/event/invoke.hpp"
-#include "lookback/detail/net/collectives.hpp"
 #include "lookback/detail/queue/pending_set.hpp"
+#include "lookback/detail/runtime/event_batcher.hpp"
 #include "lookback/detail/runtime/process_table.hpp"
 #include "lookback/detail/support/bit_mask.hpp"
-#include "lookback/detail/sync/event_channel.hpp"
-#include "lookback/options.hpp"
 
 namespace lookback::detail {
 
-/// Whether sends stay in the log, from which they can be cancelled.
+/// Whether the sends of an event stay in the log, from which they can be cancelled.
 enum class sends_are { final, logged };
 
-/// Takes events from the handlers that send them to the agenda of the rank that owns their receiver.
+/// Takes events from the send log to the pending set of the rank that owns their receiver.
 template <class Model>
 class router {
- public:
-  using time = typename Model::time;
   using event_type = event<Model>;
 
-  router(const communicator& group, options<time> given) : network{group}, settings{std::move(given)} {
-    out.lookahead = settings.lookahead;
-    out.link_salt = mix(mix(settings.seed), ~std::uint64_t{1});
-  }
-  router(const router&) = delete;
-  router& operator=(const router&) = delete;
+ public:
+  /// Sends are routed at most this many at a time.
+  static constexpr std::size_t most_at_once = bit_mask::capacity;
 
-  endpoint network;
-  const options<time> settings;
-  effects<Model> out;
-  population<Model> processes;
-  pending_set<Model> pending{out.values};
-  mailroom<Model> mail{network, out.values};
+  router(effects<Model>& out, process_table<Model>& processes, pending_set<Model>& pending,
+         batch_carrier& carrier, bool several_ranks, bool uses_windows)
+      : out_{&out},
+        processes_{&processes},
+        pending_{&pending},
+        batcher_{carrier, out.values},
+        several_ranks_{several_ranks},
+        uses_windows_{uses_windows} {}
 
-  bool sequential() const {
-    return settings.protocol == protocol::sequential ||
-           (settings.protocol == protocol::automatic && network.size() == 1);
-  }
-
-  /// Routes the sends in `out` that have not been routed yet.
-  template <sends_are Kept>
-  void deliver() {
-    const std::uint64_t end = out.sends.end();
-    if constexpr (Kept == sends_are::logged && Model::logs_boxes) {
-      for (auto index = delivered_; index != end; ++index) payloads<Model>::retain(out.sends[index]);
+  /// Routes the sends that have not been routed yet.
+  [[gnu::noinline]] void route_sends(sends_are kept) {
+    send_log<Model>& sends = out_->sends;
+    auto index = sends.first_unrouted();
+    const std::uint64_t end = sends.end();
+    if (Model::logs_boxes && kept == sends_are::logged) {
+      for (auto each = index; each != end; ++each) payloads<Model>::retain(sends[each]);
     }
-    auto index = delivered_;
-    while (end - index >= fewest_sorted && network.size() > 1) index += route_sorted(index, end);
-    for (; index != end; ++index) route(out.sends[index]);
-    if constexpr (Kept == sends_are::logged) {
-      delivered_ = end;
-    } else {
-      out.sends.drop_from(delivered_);
-    }
-    out.earliest_send = forever<time>;
+    while (end - index >= fewest_grouped && several_ranks_) index += route_grouped(index, end);
+    for (; index != end; ++index) route_inline(sends[index]);
+    sends.mark_routed(kept == sends_are::logged);
   }
 
-  /// Starts the counters where a very long run would have them.
-  void skip_counters_to(std::uint64_t value) {
-    out.sends.restart_at(value);
-    delivered_ = value;
-  }
+  /// Queues an event or an anti-message, or adds it to a batch, and takes over its reference to its value.
+  [[gnu::noinline]] void route(event_type sent) { route_inline(sent); }
 
-  /// Queues or mails an event or an anti-message, and takes over its reference to its payload.
-  [[gnu::always_inline]] void route(event_type& sent) {
-    const std::uint32_t slot = slot_for(sent);
-    if (slot == placement::elsewhere) return post(sent);
-    apply_window(sent, slot);
-    pending.push(sent).target = slot;
-  }
-
-  bool receive() {
-    return mail.receive([&](event_type& arrived) {
-      if (arrived.anti) pending.count_garbage(2);
-      route(arrived);
+  /// Queues the events of a batch that has arrived.
+  void accept(reader& batch) {
+    batcher_.unpack(batch, [&](event_type& arrived) {
+      if (arrived.is_anti()) pending_->count_garbage(2);
+      enqueue(arrived, slot_for(arrived));
     });
   }
 
-  /// Collective: returns once every batch that has been sent has arrived.
-  void drain() {
-    std::string fault;
-    const auto take_in = [&] {
-      while (true) {
-        std::string thrown = attempt([&] { receive(); });
-        if (thrown.empty()) return;
-        fault = std::move(thrown);
-      }
-    };
-    const auto take_in_and_idle = [&] {
-      take_in();
-      network.idle();
-    };
-    do {
-      take_in();
-    } while (all_reduce(network, mail.unreceived(), std::plus<>{}, take_in_and_idle) != 0);
-    network.finish_sends(channel::data);
-    raise_any(network, fault);
-  }
+  /// Sends the batches that have been begun.
+  void flush() { batcher_.flush(); }
 
- protected:
-  ~router() = default;
+  key<typename Model::time> take_least_sent() { return batcher_.take_least_sent(); }
 
-  bool uses_windows() const { return uses_windows_; }
-
-  /// Sends wait until one of them could be next. Routing several at once is much faster than routing
-  /// each behind the computation of its time.
-  template <sends_are Kept>
-  [[gnu::always_inline]] const event_type* next_event() {
-    for (;; deliver<Kept>()) {
-      const std::uint64_t waiting = out.sends.end() - delivered_;
-      const event_type* next = waiting < most_undelivered ? pending.take(unrouted_from()) : nullptr;
-      // A send that has been discarded may have left its time behind.
-      if (next != nullptr || (waiting == 0 && out.earliest_send == forever<time>)) return next;
-    }
-  }
+  bool is_local(const event_type& sent) const { return slot_for(sent) != placement::elsewhere; }
 
  private:
-  static constexpr std::size_t most_undelivered = bit_mask::capacity;
-  static constexpr std::size_t fewest_sorted = 8;
+  /// With fewer sends, grouping costs more than the mispredicted branches that it saves.
+  static constexpr std::size_t fewest_grouped = 8;
 
-  /// Events with an earlier VLT need not wait for the unrouted sends. A window may put a send ahead of any
-  /// event, so then only those go first that may run in any order.
-  [[gnu::always_inline]] time unrouted_from() const {
-    if (Model::any_declares_windows && uses_windows_ && out.sends.end() != delivered_)
-      return std::min(out.earliest_send, pending.current_limits().ready);
-    return out.earliest_send;
+  [[gnu::always_inline]] void route_inline(event_type& sent) {
+    const std::uint32_t slot = slot_for(sent);
+    slot == placement::elsewhere ? forward(sent) : enqueue(sent, slot);
   }
 
-  /// Routes the next sends, sorted into those that stay here and those that leave, and returns how many.
-  [[gnu::noinline]] std::size_t route_sorted(std::uint64_t first, std::uint64_t end) {
-    const std::size_t count = std::min<std::size_t>(end - first, most_undelivered);
-    const auto sent = [&](std::size_t index) -> event_type& { return out.sends[first + index]; };
-    std::array<std::uint32_t, most_undelivered> slots;
+  /// Routes the next sends, and returns how many. Whether a send stays on this rank cannot be predicted, so
+  /// that is found for all of them first, without a branch.
+  [[gnu::noinline]] std::size_t route_grouped(std::uint64_t first, std::uint64_t end) {
+    const std::size_t count = std::min<std::size_t>(end - first, most_at_once);
+    send_log<Model>& sends = out_->sends;
+    std::array<std::uint32_t, most_at_once> slots;
     const bit_mask staying{count, [&](std::size_t index) {
-                             return (slots[index] = slot_for(sent(index))) != placement::elsewhere;
+                             return (slots[index] = slot_for(sends[first + index])) != placement::elsewhere;
                            }};
-    staying.for_each_passed([&](std::size_t index) { apply_window(sent(index), slots[index]); });
-    staying.for_each_passed([&](std::size_t index) { pending.push(sent(index)).target = slots[index]; });
-    staying.for_each_failed([&](std::size_t index) { post(sent(index)); });
+    staying.for_each_passed([&](std::size_t index) { apply_window(sends[first + index], slots[index]); });
+    staying.for_each_passed(
+        [&](std::size_t index) { pending_->push(sends[first + index]).receiver = slots[index]; });
+    staying.for_each_failed([&](std::size_t index) { forward(sends[first + index]); });
     return count;
   }
 
-  [[gnu::always_inline]] void post(const event_type& sent) {
-    mail.post(processes.placement_for(sent).owner(sent.target), sent);
+  [[gnu::always_inline]] void enqueue(event_type& sent, std::uint32_t slot) {
+    apply_window(sent, slot);
+    pending_->push(sent).receiver = slot;
+  }
+
+  [[gnu::always_inline]] void forward(const event_type& sent) {
+    batcher_.add(processes_->ids(sent.process_type).where.owner(sent.receiver_index()), sent);
   }
 
   /// Gives an event the VLT that its receiver declares.
   [[gnu::always_inline]] void apply_window(event_type& sent, std::uint32_t slot) {
     if constexpr (Model::any_declares_windows) {
       if (!uses_windows_) return;
-      sent.lookback = processes.with_group(
-          sent, [&](auto& group) { return queueing_vlt<Model>(group.slots[slot].state, sent); });
+      sent.lookback = processes_->with_group(
+          sent.process_type, [&](auto& group) { return queueing_vlt<Model>(group.slots[slot].state, sent); });
     }
   }
 
   [[gnu::always_inline]] std::uint32_t slot_for(const event_type& sent) const {
-    return processes.placement_for(sent).slot(sent.target);
+    return processes_->ids(sent.process_type).where.slot(sent.receiver_index());
   }
 
-  std::uint64_t delivered_ = out.sends.end();
-  bool uses_windows_ = !settings.ignore_windows && !sequential();
+  effects<Model>* out_;
+  process_table<Model>* processes_;
+  pending_set<Model>* pending_;
+  event_batcher<Model> batcher_;
+  bool several_ranks_;
+  bool uses_windows_;
 };
 
 }  // namespace lookback::detail

@@ -3,240 +3,213 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
-#include <string>
+#include <utility>
 
-#include "lookback/detail/control/backlog_limit.hpp"
 #include "lookback/detail/control/cost_meter.hpp"
-#include "lookback/detail/control/memory_budget.hpp"
-#include "lookback/detail/control/throttle.hpp"
+#include "lookback/detail/control/pacer.hpp"
 #include "lookback/detail/net/reduction.hpp"
+#include "lookback/detail/sync/event_channel.hpp"
 #include "lookback/detail/sync/gvt.hpp"
-#include "lookback/detail/timewarp/speculator.hpp"
+#include "lookback/detail/sync/local_rank.hpp"
+
+// The loop that every protocol runs in. A rank receives, handles a batch of events and sends, again and
+// again. When it has used up its quota or has nothing to do, it contributes a summary to a non-blocking
+// reduction, and works on while that is summed. The sum ends the round: it gives every rank the new global
+// virtual time (GVT; after Mattern, 1993) and the figures by which the pacer steers.
+//
+// The protocols differ only in the limits that the pacer sets, and in whether events are logged so that they
+// can be undone.
 
 namespace lookback::detail {
 
-/// The loop that every protocol runs in: receive, handle a batch, send, and meanwhile compute GVT.
-///
-/// The protocols differ in the limits that they set and in whether they keep a history:
-/// sequential handles everything, conservative what is safe, and optimistic what is within its horizon.
-template <class Model>
-class rounds {
-  using time = typename Model::time;
-  using key_type = key<time>;
+template <time_type Time>
+class round_loop {
+  using key_type = key<Time>;
+  using summary = round_summary<Time>;
 
  public:
-  /// When to stop, and under which protocol to run until then.
-  struct stretch {
-    protocol in_use;
-    time end;
-    duration longest;
-    bool winds_down = false;  ///< lets GVT catch up before a pause, so that settling there undoes little
-  };
-
-  rounds(kernel<Model>& rank, std::size_t memory_limit)
-      : rank_{&rank}, speculation_{rank}, reduction_{rank.network}, memory_{memory_limit} {}
-
-  /// If set, sees every event just before it is handled for good.
-  std::function<void(const event<Model>&)> inspect;
+  round_loop(endpoint& network, event_channel& events, local_rank<Time>& local, stopwatch& clock,
+             const pacing_options<Time>& pacing)
+      : network_{&network},
+        events_{&events},
+        local_{&local},
+        clock_{&clock},
+        lookahead_{pacing.lookahead},
+        pacer_{pacing},
+        reduction_{network} {}
 
   const key_type& gvt() const { return gvt_.least(); }
-  std::uint64_t completed() const { return completed_; }
-  std::size_t memory_limit() const { return memory_.limit(); }
-  std::size_t bytes() { return rank_->bytes() + rank_->mail.buffer_bytes() + speculation_.past().bytes(); }
-  optimistic<Model>& speculation() { return speculation_; }
+  const pacer<Time>& pacing() const { return pacer_; }
+  std::uint64_t rounds() const { return rounds_; }
 
-  /// Collective: runs until the end or a pause, and returns the last ballot. Throws if a rank breaks down.
-  ballot<time> run(const stretch& next) {
-    // Nothing speculative may reach a rank that handles events for good.
-    if (!settled_ && next.in_use != plan_.in_use) settle();
-    settled_ = false;
-    plan_ = next;
-    earliest_pause_ = 0;
-    rank_->clock.restart();
-    began_ = rank_->clock.last_reading();
-    output_bytes_to_pause_ = memory_.output_bytes(rank_->out.record_bytes());
-    meter_.restart(reading());
-    committed_at_start_ = rank_->counts.events_committed;
-    bool voting = false;
-    while (true) {
-      // While a round is open, a rank goes on for at most one more quota.
-      const std::size_t quota = pace().quota() * (voting ? 2 : 1);
-      const std::size_t budget = std::min(pace().batch(), quota - std::min(quota, since_cut_));
-      const std::size_t done = step(budget);
-      since_cut_ += done;
-      if (!voting && (done < budget || since_cut_ >= quota)) {
-        reduction_.start(cut());
-        voting = true;
+  /// The bytes that count against the memory limit.
+  std::size_t counted_bytes() const { return counted_bytes(local_->memory()); }
+
+  /// Collective: runs rounds under one protocol until `end` or a pause, and returns the last one's summary.
+  /// If a rank meets an error outside a handler, every rank throws.
+  summary run_segment(Time end, duration longest) {
+    begin_segment(end, longest);
+    for (bool summing = false;;) {
+      const std::size_t quota = pacer_.quota() * (summing ? 2 : 1);
+      const std::size_t budget = std::min(pacer_.batch(), quota - std::min(quota, handled_));
+      const std::size_t done = run_batch(budget);
+      handled_ += done;
+      if (!summing && (done < budget || handled_ >= quota)) {
+        reduction_.start(own_summary());
+        summing = true;
       }
-      if (voting && reduction_.poll()) {
-        voting = false;
-        if (conclude(reduction_.result())) break;
+      if (summing && reduction_.poll()) {
+        summing = false;
+        if (end_round(reduction_.result())) break;
       } else if (done == 0) {
-        rank_->network.idle();
+        network_->idle();
       }
-      rank_->clock.charge(done == 0 ? activity::waiting : activity::communication);
+      clock_->charge(done == 0 ? activity::waiting : activity::communication);
     }
-    rank_->pending.set_limits({});
-    rank_->network.finish_sends(channel::reduction);
-    if (reduction_.result().broken) {
-      rank_->drain();
-      raise_any(rank_->network, breakdown_);
-    }
-    return reduction_.result();
+    return end_segment(reduction_.result());
   }
 
   /// Collective: undoes whatever is not final, waits for all events in flight, and makes GVT exact.
-  void settle() {
-    run_and_share_errors(rank_->network, [&] {
-      if (!breakdown_.empty()) throw error{breakdown_};  // from after the last ballot
-      speculation_.take_back(gvt());
-      rank_->mail.flush();
+  [[gnu::noinline]] void roll_back_and_drain() {
+    run_and_share_errors(*network_, [&] {
+      breakdown_.throw_if_any();  // one that came after this rank's last contribution
+      local_->roll_back_to(gvt());
+      local_->flush();
     });
-    rank_->drain();
-    restart();
-    settled_ = true;
+    drain();
+    find_exact_gvt();
+    drained_ = true;
+  }
+
+  /// Collective: as `roll_back_and_drain`, in the middle of a run. The work is then not simply speculated on
+  /// again.
+  void interrupt_speculation() {
+    roll_back_and_drain();
+    pacer_.recover_from(gvt());
+  }
+
+  /// Collective: waits for all events in flight.
+  [[gnu::noinline]] void drain() {
+    events_->drain([&](reader& batch) { local_->accept(batch); });
   }
 
   /// Collective: finds GVT while nothing is in flight or speculative.
-  void restart() { gvt_.update(least_of_all(rank_->network, rank_->least_pending()), key_type::none()); }
+  [[gnu::noinline]] void find_exact_gvt() {
+    gvt_.update(least_of_all(*network_, local_->least_pending(key_type::none())), key_type::none());
+  }
 
  private:
-  static constexpr std::uint64_t rounds_to_wind_down = 8;
+  std::size_t counted_bytes(const memory_use& use) const {
+    return use.counted_bytes + events_->buffer_bytes();
+  }
 
-  bool speculating() const { return plan_.in_use == protocol::optimistic; }
-  throttle& pace() { return paces_[speculating() ? 1 : 0]; }
+  cost_meter::reading reading(const memory_use& use) const {
+    return {clock_->spent(), local_->counts().events_undone, network_->sent().bytes, counted_bytes(use)};
+  }
 
-  time reach() { return later_by(gvt().time, pace().template span<time>()); }
+  void begin_segment(Time end, duration longest) {
+    const protocol before = pacer_.in_use();
+    pacer_.begin_segment(gvt(), end, longest);
+    // A rank that handles events for good could not undo one, so nothing speculative may still reach it.
+    if (!drained_ && pacer_.in_use() != before) roll_back_and_drain();
+    drained_ = false;
+    clock_->restart();
+    began_ = clock_->last_reading();
+    const memory_use use = local_->memory();
+    output_bytes_to_pause_ = pacer_.memory().output_bytes(use.output_bytes);
+    meter_.restart(reading(use));
+    committed_before_ = local_->counts().events_committed;
+  }
 
-  /// One batch. A fault outside a handler ends this rank's work, but it keeps voting so that all hear of it.
-  std::size_t step(std::size_t budget) {
-    if (!breakdown_.empty()) return 0;
+  summary end_segment(const summary& last) {
+    local_->set_limits({}, gvt());
+    network_->finish_sends(channel::reduction);
+    if (last.broken) {
+      drain();
+      raise_any(*network_, breakdown_.message());
+    }
+    pacer_.end_segment(last, gvt());
+    return last;
+  }
+
+  /// Receives, handles up to `budget` events, and sends. An error outside a handler ends this rank's work,
+  /// but the rank stays in the rounds so that all hear of it.
+  std::size_t run_batch(std::size_t budget) {
+    if (breakdown_) return 0;
     std::size_t done = 0;
-    breakdown_ = attempt([&] {
-      if (rank_->receive()) rank_->clock.charge(activity::communication);
-      rank_->pending.set_limits(current_limits());
-      done = speculating() ? speculation_.work(budget) : work_for_good(budget);
-      if (done > 0) rank_->clock.charge(activity::handling);
-      rank_->mail.flush();
+    breakdown_.attempt([&] {
+      if (events_->receive([&](reader& batch) { local_->accept(batch); }))
+        clock_->charge(activity::communication);
+      local_->set_limits(pacer_.limits_for(gvt(), gvt_.safe_bound(lookahead_), local_->history_entries()),
+                         gvt());
+      done = pacer_.speculating() ? local_->run_speculatively(budget) : local_->run_safe_events(budget);
+      network_->worked(done);
+      if (done > 0) clock_->charge(activity::handling);
+      local_->flush();
     });
     return done;
   }
 
-  std::size_t work_for_good(std::size_t budget) {
-    const auto handle = [&](auto chosen, auto& receiver, const delivery& to, const event<Model>& next)
-        __attribute__((always_inline)) {
-      if (inspect) [[unlikely]] {
-        inspect(next);
-      }
-      rank_->commit(chosen, receiver, to, next);
-    };
-    return rank_->template work<sends_are::final>(
-        budget, [](const event<Model>&) {}, handle,
-        [&](const event<Model>& anti) { speculation_.cancel(anti); });
+  /// Ends this rank's epoch, and returns its contribution to the round.
+  summary own_summary() {
+    const key_type thrown = local_->retry_thrown();
+    const key_type in_flight = local_->take_least_sent();
+    const memory_use use = local_->memory();
+    const cost_meter::reading now = reading(use);
+    const cost_meter::round_cost cost = meter_.close_round(now, std::exchange(handled_, 0));
+    pacer_.count_undone(cost.undone);
+    event_counts& counts = local_->counts();
+    counts.peak_memory = std::max<std::uint64_t>(counts.peak_memory, now.held_bytes);
+    const duration elapsed = clock_->last_reading() - began_;
+    const memory_budget& budget = pacer_.memory();
+    return {.gvt{local_->least_pending(in_flight), in_flight, events_->end_epoch()},
+            .memory{static_cast<std::int64_t>(budget.limit()) - static_cast<std::int64_t>(now.held_bytes),
+                    use.backlog_bytes, budget.history_stuck(use.log_bytes)},
+            .cost{static_cast<std::int64_t>(counts.events_committed - committed_before_), elapsed,
+                  static_cast<float>(cost.overhead_ns), static_cast<float>(cost.wasted_ns)},
+            .failure = std::min(thrown, local_->failed().at),
+            .wants_pause = pacer_.time_is_up(elapsed) || use.output_bytes > output_bytes_to_pause_,
+            .broken = static_cast<bool>(breakdown_)};
   }
 
-  limits<time> current_limits() {
-    limits<time> allowed{key_type::none(), long_ago<time>,
-                         std::min({key_type::before(plan_.end), rank_->failed.at, speculation_.thrown(),
-                                   rank_->first_windowed(gvt())})};
-    if (plan_.in_use == protocol::sequential) return allowed;
-    if (rank_->network.size() > 1) allowed.safe = gvt_.safe_bound(rank_->settings.lookahead);
-    if (!speculating()) {
-      allowed.ready = gvt().time;
-      allowed.quota = pace().quota();
-    }
-    const time ahead = reach();
-    if (speculating() && pace().may_speculate(speculation_.past().entries())) {
-      allowed.horizon = rank_->settings.horizon ? later_by(gvt().time, *rank_->settings.horizon) : ahead;
-    }
-    if (caution_.needed() && gvt() != key_type::none()) {
-      allowed.cap = std::min(allowed.cap, std::max(gvt().next_depth(), key_type::before(ahead)));
-    }
-    return allowed;
-  }
-
-  meter::reading reading() {
-    return {rank_->clock.spent(), rank_->counts.events_undone, rank_->network.sent().bytes, bytes()};
-  }
-
-  ballot<time> cut() {
-    const key_type thrown = speculation_.retry_thrown();
-    const auto mail = rank_->mail.cut();
-    const meter::reading now = reading();
-    const meter::round_cost cost = meter_.close_round(now, std::exchange(since_cut_, 0));
-    pace().owe(cost.undone);
-    rank_->counts.peak_memory = std::max<std::uint64_t>(rank_->counts.peak_memory, now.held_bytes);
-    const duration elapsed = rank_->clock.last_reading() - began_;
-    return {
-        .pending = rank_->least_pending(mail.least_sent),
-        .in_flight = mail.least_sent,
-        .failure = std::min(thrown, rank_->failed.at),
-        .unreceived = mail.unreceived,
-        .headroom = static_cast<std::int64_t>(memory_.limit()) - static_cast<std::int64_t>(now.held_bytes),
-        .events = static_cast<std::int64_t>(rank_->counts.events_committed - committed_at_start_),
-        .pile = rank_->bytes(),
-        .elapsed = elapsed,
-        .overhead_ns = static_cast<float>(cost.overhead_ns),
-        .wasted_ns = rank_->settings.horizon ? 0 : static_cast<float>(cost.wasted_ns),
-        .pause = elapsed >= plan_.longest || rank_->out.record_bytes() > output_bytes_to_pause_,
-        .clogged = memory_.clogged(speculation_.past().log_bytes()),
-        .broken = !breakdown_.empty()};
-  }
-
-  /// Acts on a completed round. True if all ranks now leave the loop.
-  bool conclude(const ballot<time>& all) {
-    ++completed_;
+  /// Moves GVT, frees what is final, and adapts the pace. True if the segment ends, as it then does on every
+  /// rank.
+  bool end_round(const summary& all) {
+    ++rounds_;
     if (all.broken) return true;
-    if (all.conclusive()) {
-      const time previous = gvt().time;
-      gvt_.update(all.pending, all.in_flight);
-      if (gvt() < key_type::before(plan_.end))
-        pace().gvt_advanced(static_cast<double>(gvt().time) - static_cast<double>(previous));
+    if (all.gvt.conclusive()) {
+      const key_type before = gvt();
+      gvt_.update(all.gvt.pending, all.gvt.in_flight);
+      pacer_.gvt_moved(before, gvt());
     }
-    if (breakdown_.empty()) breakdown_ = attempt([&] { prepare_next(all); });
-
-    // After a certain failure, nothing may come between the ranks and its key.
-    if (all.failed_by(gvt())) return true;
-    if (all.any_failure() && !speculating()) return false;
-    if (all.cramped() || gvt() >= key_type::before(plan_.end)) return true;
-    if (all.pause && std::exchange(plan_.winds_down, false)) {
-      plan_.end = std::min(plan_.end, reach());
-      earliest_pause_ = completed_ + rounds_to_wind_down;
+    std::size_t committed = 0;
+    if (pacer_.speculating() && !breakdown_) {
+      const std::size_t held = counted_bytes();
+      breakdown_.attempt([&] { committed = local_->collect_fossils(gvt()); });
+      meter_.discount(held - std::min(held, counted_bytes()));
     }
-    return all.pause && completed_ >= earliest_pause_;
+    pacer_.adapt(all, {meter_.event_ns(), meter_.event_bytes(), local_->memory().model_bytes, committed});
+    return pacer_.ends_segment(all, gvt());
   }
 
-  /// Frees what is final, and sets the pace of the next round.
-  void prepare_next(const ballot<time>& all) {
-    const std::size_t held_before = bytes();
-    pace().repay(speculation_.past().collect_fossils(gvt()));
-    meter_.discount(held_before - std::min(held_before, bytes()));
-    memory_.update(rank_->pending.size() * sizeof(event<Model>) + rank_->processes.bytes(), all.headroom);
+  endpoint* network_;
+  event_channel* events_;
+  local_rank<Time>* local_;
+  stopwatch* clock_;
+  Time lookahead_;
+  pacer<Time> pacer_;
+  cost_meter meter_;
+  global_virtual_time<Time> gvt_;
+  reduction<summary, std::plus<>> reduction_;
+  first_error breakdown_;
+  std::uint64_t rounds_ = 0;
+  std::size_t handled_ = 0;  // since this rank's last contribution
+  bool drained_ = true;      // nothing is speculative or in flight
 
-    caution_.observe(static_cast<double>(all.pile) / rank_->network.size());
-    if (all.clogged || memory_.tight()) caution_.demand();
-    pace().adapt(
-        {all.overhead_ns, all.wasted_ns, meter_.event_ns(), memory_.events_per_round(meter_.event_bytes())});
-  }
-
-  kernel<Model>* rank_;
-  optimistic<Model> speculation_;
-  reduction<ballot<time>, combine_ballots> reduction_;
-  memory_budget memory_;
-  meter meter_;
-  detail::gvt<time> gvt_;
-  std::array<throttle, 2> paces_;
-  backlog_limit caution_;
-
-  stretch plan_{};
+  // The present segment.
   duration began_{};
-  std::uint64_t committed_at_start_ = 0;
+  std::uint64_t committed_before_ = 0;
   std::size_t output_bytes_to_pause_ = 0;
-  std::string breakdown_;
-  std::uint64_t completed_ = 0;
-  std::uint64_t earliest_pause_ = 0;
-  std::size_t since_cut_ = 0;
-  bool settled_ = true;
 };
 
 }  // namespace lookback::detail

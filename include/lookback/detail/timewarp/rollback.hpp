@@ -2,280 +2,165 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <span>
-#include <tuple>
 #include <vector>
 
-#include "lookback/detail/timewarp/state_saver.hpp"
+#include "lookback/detail/timewarp/history.hpp"
+#include "lookback/detail/timewarp/rollback_causes.hpp"
+
+// The rules of rollback with look-back. VLT(e) is the virtual look-back time of an event e, as a key.
+//
+// 1. A straggler s violates the handled events e of its process with key(s) < VLT(e). Those are undone: their
+// sends
+//    and output are cancelled, and they are pending again.
+// 2. If it violates none, it is absorbed: it is handled late, and nothing is undone.
+// 3. An anti-message for a handled event x undoes x, and every e with key(x) <= VLT(e).
+// 4. An event that ran after an undone one, but is not violated itself, survives. Its sends and output stand,
+// and it
+//    is replayed on the restored state with those muted.
 
 namespace lookback::detail {
 
-/// Keeps the history, and undoes exactly the events that a straggler or a cancellation violates.
 template <class Model>
 class rollback {
   using time = typename Model::time;
   using event_type = event<Model>;
 
  public:
-  explicit rollback(kernel<Model>& rank)
-      : rank_{&rank}, savers_{make_savers(rank, typename Model::processes{})} {}
+  rollback(executor<Model>& local, history<Model>& past, stopwatch& clock)
+      : local_{&local}, past_{&past}, clock_{&clock} {}
 
-  std::size_t entries() const { return log_.size(); }
-  history<Model>& log() { return log_; }
+  const rollback_causes& causes() const { return causes_; }
 
-  std::size_t log_bytes() const {
-    return log_.size() * sizeof(history_entry<Model>) + rank_->out.sends.size() * sizeof(event_type);
-  }
-
-  std::size_t bytes() const {
-    return log_bytes() + std::apply([](const auto&... each) { return (each.bytes() + ...); }, savers_);
-  }
-
-  /// Whether the process has handled an event that is, or may be, later than this one.
+  /// Rules 1 and 2, for an event that is no later than all that its process has handled.
   template <class Process>
-  static bool may_be_late(const process_slot<Model, Process>& receiver, const event_type& next) {
-    return next.time <= receiver.past.latest;
-  }
-
-  /// Undoes the events that a straggler violates. If there are none, it is absorbed.
-  template <class Process>
-  [[gnu::noinline]] void admit(process_slot<Model, Process>& receiver, process_id self,
-                               const event_type& straggler) {
+  [[gnu::noinline]] void handle_straggler(process_slot<Model, Process>& receiver, process_id self,
+                                          const event_type& straggler) {
     const key<time> at = straggler.key();
-    const bool passed = at.time < receiver.past.latest;
-    // A later event of the same time may be what has set this wake-up, so it must not have run before.
+    // A later event of the same time may be what has set this wake-up, so it must not have run before it.
     const bool undoes_ties = Model::template declares_windows<Process> &&
-                             straggler.event_type == Model::wakeup_type && straggler.vlt() == at.time;
+                             straggler.event_type == Model::wakeup_type && !straggler.has_window();
     const auto violated = [&](const event_type& past) {
       return past.depends_on(at) || (undoes_ties && past.time == at.time && past.key() > at);
     };
+    const bool overtaken = at.time < receiver.past.latest;
     const bool violates = undo_where(receiver, self, undoes_ties ? whole_history : at, violated);
-    if (violates) rank_->causes.count(straggler.sender);
-    if (violates || passed) ++rank_->counts.stragglers;
-    if (!violates && passed) ++rank_->counts.stragglers_absorbed;
+    if (violates) causes_.count(straggler.sender);
+    if (violates || overtaken) ++local_->counts().stragglers;
+    if (!violates && overtaken) ++local_->counts().stragglers_absorbed;
   }
 
-  /// Undoes the handled event that an anti-message cancels, and those that depend on it.
+  /// Rule 3.
   [[gnu::noinline]] void cancel(const event_type& anti) {
-    // A re-executed sender may already have sent an event with the very same key, which then saw this one.
-    const auto doomed = [&](const event_type& past) {
+    // This includes an equal key: a re-executed sender may already have sent the event's successor.
+    const auto violated = [&](const event_type& past) {
       return past.same_send(anti) || past.vlt_key() >= anti.key();
     };
-    rank_->processes.with_receiver(anti, [&](auto& receiver, process_id self) {
-      // The event may have been handled with a window that its anti-message has lost.
-      const key<time> since = rank_->in_key_order(anti.process_type) ? whole_history : anti.vlt_key();
-      if (!undo_where(receiver, self, since, doomed, &anti)) {
-        fail("process ", self, " cannot find the event at time ", anti.time,
-             " that is cancelled: window() must depend only on the event and on constants; run the check "
-             "mode");
-      }
+    // The event may have been handled with a window that its anti-message has lost since.
+    const key<time> since = local_->windows().given_up(anti.process_type) ? whole_history : anti.vlt_key();
+    local_->processes().with_receiver(anti, [&](auto& receiver, process_id self) {
+      if (!undo_where(receiver, self, since, violated, &anti)) local_->refuse_unmatched(anti);
     });
-    rank_->causes.count(anti.sender);
+    causes_.count(anti.sender);
   }
 
-  /// Undoes every event from `gvt` on, which empties the history.
-  void take_back(const key<time>& gvt) {
-    const auto doomed = [&](const event_type& past) { return past.key() >= gvt; };
-    for (auto index = log_.begin(); index != log_.end(); ++index) {
-      if (log_[index].undone() || !doomed(log_[index].handled)) continue;
-      rank_->processes.with_receiver(log_[index].handled, [&](auto& receiver, process_id self) {
-        undo_where(receiver, self, whole_history, doomed);
+  /// Undoes every event from `gvt` on.
+  void roll_back_to(const key<time>& gvt) {
+    const auto not_final = [&](const event_type& past) { return past.key() >= gvt; };
+    for (auto index = past_->begin(); index != past_->end(); ++index) {
+      const history_entry<Model>& entry = (*past_)[index];
+      if (entry.undone() || !not_final(entry.handled)) continue;
+      local_->processes().with_receiver(entry.handled, [&](auto& receiver, process_id self) {
+        undo_where(receiver, self, whole_history, not_final);
       });
     }
-    collect_fossils(gvt);
-  }
-
-  /// Frees the snapshots that outlive their entries. The history must be empty.
-  void shrink() {
-    std::apply([](auto&... each) { (each.shrink(), ...); }, savers_);
-  }
-
-  /// Begins the entry of the next event. It stays valid across a rollback, and is void unless it is recorded.
-  [[gnu::always_inline]] void draft(const event_type& next) {
-    history_entry<Model>& entry = *(drafted_ = &log_.draft());
-    entry.handled = next;
-    entry.first_send = rank_->out.sends.end();
-  }
-
-  /// Logs an event that is about to be handled.
-  template <class Process>
-  [[gnu::always_inline]] void record(process_slot<Model, Process>& receiver, const event_type& next) {
-    const std::uint64_t index = log_.keep_draft();
-    link(receiver, index, *drafted_, next);
-    if constexpr (Model::emits) rank_->out.origin = index;
-  }
-
-  /// Takes back the last `record`, and whatever its handler did to the state before it threw.
-  template <class Process>
-  [[gnu::noinline]] void forget_last(process_slot<Model, Process>& receiver, process_id self) {
-    const std::uint64_t index = log_.end() - 1;
-    rewind(receiver, self, index);
-    saver<Process>().discard(log_[index]);
-    log_[index].mark_undone();
-  }
-
-  /// Frees the prefix of the history that is before `gvt`, and returns how many events that commits.
-  std::size_t collect_fossils(const key<time>& gvt) {
-    std::size_t committed = 0;
-    time latest = rank_->latest_committed;
-    std::uint64_t index = log_.begin();
-    for (; index != log_.end(); ++index) {
-      const history_entry<Model>& entry = log_[index];
-      if (entry.undone()) continue;
-      if (entry.handled.time >= gvt.time && entry.handled.key() >= gvt) break;
-      with_type<typename Model::processes>(
-          entry.handled.process_type,
-          [&]<class Process>(std::type_identity<Process>) { saver<Process>().retire(entry); });
-      rank_->out.values.release(entry.handled);
-      latest = std::max(latest, entry.handled.time);
-      ++committed;
-    }
-    rank_->latest_committed = latest;
-    auto& sends = rank_->out.sends;
-    if constexpr (Model::logs_boxes) {
-      for (auto send = sends.begin(), end = first_send(index); send != end; ++send)
-        rank_->out.values.release(sends[send]);
-    }
-    sends.drop_before(first_send(index));
-    log_.drop_before(index);
-    return committed;
   }
 
  private:
   static constexpr key<time> whole_history = key<time>::before(long_ago<time>);
 
+  /// Rule 4: undoes the process's events that are `violated`, none of which has a VLT before `since`, and
+  /// replays the survivors. Returns whether there were any.
   template <class Process>
-  using saver_for = state_saver<Model, Process>;
-
-  template <class... Processes>
-  static auto make_savers(kernel<Model>& rank, mp::mp_list<Processes...> /*types*/) {
-    return std::tuple{saver_for<Processes>{rank}...};
-  }
-
-  template <class Process>
-  saver_for<Process>& saver() {
-    return std::get<saver_for<Process>>(savers_);
-  }
-
-  /// Undoes the process's events that are `doomed`, none of which has a VLT before `since`. The others that
-  /// ran after the first of them survive: their sends stand, and they are replayed onto the restored state.
-  template <class Process>
-  bool undo_where(process_slot<Model, Process>& owner, process_id self, const key<time>& since, auto&& doomed,
-                  const event_type* anti = nullptr) {
-    chain_.clear();
-    std::size_t affected = 0;
-    for (auto past = owner.past; reaches(past, since); past = log_[past.last].before) {
-      chain_.push_back(past.last);
-      if (doomed(log_[past.last].handled)) affected = chain_.size();
+  [[gnu::noinline]] bool undo_where(process_slot<Model, Process>& owner, process_id self,
+                                    const key<time>& since, function_ref<bool(const event_type&)> violated,
+                                    const event_type* anti = nullptr) {
+    const history<Model>& past = *past_;
+    entries_.clear();
+    std::size_t affected = 0;  // up to the oldest that is violated
+    for (const auto* at = &owner.past; has_vlt_since(*at, since); at = &past[at->last].before) {
+      entries_.push_back(at->last);
+      if (violated(past[at->last].handled)) affected = entries_.size();
     }
     if (affected == 0) return false;
 
-    rank_->clock.charge(activity::handling);
-    rank_->template deliver<sends_are::logged>();          // an event must precede its anti-message
-    if constexpr (Model::logs_boxes) rank_->mail.flush();  // an archive must not meet one payload twice
-    rewind(owner, self, chain_[affected - 1]);
-    const std::uint32_t slot = log_[chain_[0]].handled.target;
+    clock_->charge(activity::handling);
+    local_->routes().route_sends(sends_are::logged);  // an event must precede its anti-message
+    // Boost.Serialization knows objects by address, so an event and its anti-message must not share a batch.
+    if constexpr (Model::logs_boxes) local_->routes().flush();
+    past_->rewind(owner, self, entries_[affected - 1]);
     while (affected-- > 0) {
-      history_entry<Model>& entry = log_[chain_[affected]];
-      saver<Process>().discard(entry);
-      if (doomed(entry.handled)) {
-        undo(owner, self, chain_[affected], anti != nullptr && entry.handled.same_send(*anti));
+      const event_type& handled = past[entries_[affected]].handled;
+      if (violated(handled)) {
+        undo(owner, self, entries_[affected], anti != nullptr && handled.same_send(*anti));
       } else {
-        link(owner, chain_[affected], entry, entry.handled);
-        replay(owner, self, entry.handled);
+        past_->replay(owner, self, entries_[affected]);
       }
     }
-    rank_->rearm(owner, self, slot);
-    rank_->clock.charge(activity::rollback);
+    local_->wakeups().reschedule(owner, self, past[entries_[0]].handled.receiver_slot());
+    clock_->charge(activity::rollback);
     return true;
   }
 
-  /// Cancels an event's sends and outputs. Unless it is itself cancelled, it is pending again.
-  template <class Process>
-  void undo(process_slot<Model, Process>& owner, process_id self, std::uint64_t index, bool cancelled) {
-    const event_type& past = log_[index].handled;
-    for (auto send = first_send(index); send != first_send(index + 1); ++send)
-      send_anti(rank_->out.sends[send]);
-    rank_->out.cancel_records(index);
-    rank_->counts.digest -= event_hash(past.id, past.time, self);
-    --rank_->counts.events_committed;
-    ++rank_->counts.events_undone;
-    if (cancelled) {
-      rank_->out.values.release(past);
-    } else if (past.event_type != Model::wakeup_type) {
-      rank_->pending.push(past);
-    } else if constexpr (has_wakeups<Process>) {
-      owner.alarm.floor =
-          std::min(owner.alarm.floor, past.vlt());  // the restored state will ask for it again
+  /// Whether the entries up to a cursor may include one whose VLT is not before `since`.
+  bool has_vlt_since(const history_cursor<Model>& at, const key<time>& since) const {
+    if (at.last < past_->begin()) return false;
+    if constexpr (Model::windowed) {
+      return at.greatest_vlt >= since;
+    } else {
+      return (*past_)[at.last].handled.key() >= since;
     }
-    log_[index].mark_undone();
   }
 
-  [[gnu::noinline]] void send_anti(event_type sent) {
-    sent.anti = true;
+  /// Cancels an event's sends and output. Unless it is itself cancelled, it is pending again.
+  template <class Process>
+  void undo(process_slot<Model, Process>& owner, process_id self, std::uint64_t index, bool cancelled) {
+    effects<Model>& out = local_->out();
+    const event_type& handled = (*past_)[index].handled;
+    for (auto send = past_->first_send(index); send != past_->first_send(index + 1); ++send)
+      send_anti_message(out.sends[send]);
+    out.records.cancel(index);
+    event_counts& counts = local_->counts();
+    counts.digest -= event_hash(handled.id, handled.time, self);
+    --counts.events_committed;
+    ++counts.events_undone;
+    if (cancelled) {
+      out.values.release(handled);
+    } else if (handled.event_type != Model::wakeup_type) {
+      local_->pending().requeue(handled);
+    } else if constexpr (has_wakeups<Process>) {
+      // The restored state will ask for this wake-up again, and it may then have this VLT again.
+      owner.timer.least_vlt = std::min(owner.timer.least_vlt, handled.vlt());
+    }
+    past_->template mark_undone<Process>(index);
+  }
+
+  void send_anti_message(event_type sent) {
+    sent.status = event_status::anti_message;
     if constexpr (Model::logs_boxes) {
       payloads<Model>::retain(sent);
     } else if constexpr (Model::boxes) {
       sent.event_type = Model::no_value;  // its box may be gone
     }
-    rank_->route(sent);
-    rank_->pending.count_garbage(2);
-    ++rank_->counts.anti_messages;
+    local_->routes().route(sent);
+    local_->pending().count_garbage(2);
+    ++local_->counts().anti_messages;
   }
 
-  template <class Process>
-  void rewind(process_slot<Model, Process>& owner, process_id self, std::uint64_t index) {
-    saver<Process>().restore(owner, log_, index, [&](const event_type& past) { replay(owner, self, past); });
-    owner.past = log_[index].before;
-  }
-
-  template <class Process>
-  [[gnu::noinline]] void replay(process_slot<Model, Process>& owner, process_id self,
-                                const event_type& past) {
-    const auto muted = rank_->out.here();
-    try {
-      invoke_handler<Model>(owner.state, owner.past.ties, self, past, rank_->out);
-    } catch (...) {
-      fail(blame<Model>(rank_->out.processes, self, &past),
-           " (it had handled this event before without throwing: run the check mode)");
-    }
-    rank_->out.discard_from(muted);
-    ++rank_->counts.events_replayed;
-  }
-
-  /// Makes an entry the newest of its process, whose state it saves.
-  template <class Process>
-  [[gnu::always_inline]] void link(process_slot<Model, Process>& owner, std::uint64_t index,
-                                   history_entry<Model>& entry, const event_type& handled) {
-    entry.before = owner.past;
-    saver<Process>().save(owner, entry);
-    owner.past.last = index;
-    owner.past.latest = std::max(owner.past.latest, handled.time);
-    if constexpr (Model::windowed) {
-      const key<time> reach = handled.vlt_key();
-      if (entry.before.last < log_.begin() || reach > owner.past.reach) owner.past.reach = reach;
-    }
-  }
-
-  /// Whether the entries up to these marks may include one whose VLT is not before `since`.
-  bool reaches(const marks<Model>& past, const key<time>& since) const {
-    if (past.last < log_.begin()) return false;
-    if constexpr (Model::windowed) {
-      return past.reach >= since;
-    } else {
-      return log_[past.last].handled.key() >= since;
-    }
-  }
-
-  std::uint64_t first_send(std::uint64_t index) const {
-    return index == log_.end() ? rank_->out.sends.end() : log_[index].first_send;
-  }
-
-  kernel<Model>* rank_;
-  history<Model> log_;
-  history_entry<Model>* drafted_ = nullptr;
-  typename Model::template per_process<saver_for> savers_;
-  std::vector<std::uint64_t> chain_;  // one process's entries, newest first
+  executor<Model>* local_;
+  history<Model>* past_;
+  stopwatch* clock_;
+  rollback_causes causes_;
+  std::vector<std::uint64_t> entries_;  // of one process, newest first
 };
 
 }  // namespace lookback::detail

@@ -6,9 +6,10 @@
 #include <vector>
 
 #include "lookback/detail/control/snapshot_interval.hpp"
+#include "lookback/detail/control/stopwatch.hpp"
 #include "lookback/detail/runtime/executor.hpp"
 #include "lookback/detail/support/pool.hpp"
-#include "lookback/detail/timewarp/history.hpp"
+#include "lookback/detail/timewarp/history_entry.hpp"
 
 namespace lookback::detail {
 
@@ -16,14 +17,14 @@ namespace lookback::detail {
 template <class Model, class Process>
 class state_saver {
  public:
-  explicit state_saver(kernel<Model>& /*rank*/) {}
+  state_saver(executor<Model>& /*local*/, const stopwatch& /*clock*/) {}
 
   void save(process_slot<Model, Process>& owner, history_entry<Model>& into) {
     std::memcpy(into.saved.data(), &owner.state, sizeof(Process));
   }
 
   /// Gives the process the state that it had before the entry at `index`.
-  void restore(process_slot<Model, Process>& owner, const history<Model>& log, std::uint64_t index,
+  void restore(process_slot<Model, Process>& owner, const history_log<Model>& log, std::uint64_t index,
                auto&& /*replay*/) {
     std::memcpy(static_cast<void*>(&owner.state), log[index].saved.data(), sizeof(Process));
   }
@@ -40,11 +41,12 @@ class state_saver {
   std::size_t bytes() const { return 0; }
 };
 
-/// Copies a large state only every so many events, and rebuilds the states between by replay.
+/// Copies a large state only every so many events, and rebuilds a state between two copies by coasting
+/// forward: it restores the earlier copy, and handles the events since then again with their sends muted.
 template <class Model, class Process>
 requires(!small_state<Process>) class state_saver<Model, Process> {
  public:
-  explicit state_saver(kernel<Model>& rank) : rank_{&rank} {}
+  state_saver(executor<Model>& local, const stopwatch& clock) : local_{&local}, clock_{&clock} {}
 
   void save(process_slot<Model, Process>& owner, history_entry<Model>& into) {
     interval_.count_event();
@@ -58,25 +60,25 @@ requires(!small_state<Process>) class state_saver<Model, Process> {
     std::memcpy(into.saved.data(), &made, sizeof made);
   }
 
-  void restore(process_slot<Model, Process>& owner, const history<Model>& log, std::uint64_t index,
+  void restore(process_slot<Model, Process>& owner, const history_log<Model>& log, std::uint64_t index,
                auto&& replay) {
     owner.snapshots.countdown = 0;
     between_.clear();
     while (link_of(log[index]).snapshot == nullptr && log[index].before.last >= log.begin()) {
       between_.push_back(index = log[index].before.last);
     }
-    std::span<const event<Model>> trail;
+    std::span<const event<Model>> final_events;
     if (const Process* snapshot = link_of(log[index]).snapshot) {
       owner.state = *snapshot;
     } else {
-      const lineage& retired = lineages_[owner.snapshots.lineage];
-      owner.state = *retired.base;
-      trail = retired.trail;
+      const base_snapshot& base = bases_[owner.snapshots.base_snapshot];
+      owner.state = *base.state;
+      final_events = base.coast_forward_events;
     }
-    const duration began = rank_->network.now();
-    for (const auto& since : trail) replay(since);
+    const duration began = clock_->now();
+    for (const auto& since : final_events) replay(since);
     for (auto at = between_.rbegin(); at != between_.rend(); ++at) replay(log[*at].handled);
-    interval_.count_restore(trail.size() + between_.size(), rank_->network.now() - began);
+    interval_.count_restore(final_events.size() + between_.size(), clock_->now() - began);
   }
 
   void discard(const history_entry<Model>& entry) { give_back(link_of(entry).snapshot); }
@@ -84,52 +86,56 @@ requires(!small_state<Process>) class state_saver<Model, Process> {
   void retire(const history_entry<Model>& entry) {
     const auto [snapshot, relied_on] = link_of(entry);
     if (snapshot != nullptr && !relied_on) return give_back(snapshot);
-    lineage& retired = lineage_of(entry);
-    if (snapshot != nullptr || !relied_on) rebase(retired, snapshot);
+    base_snapshot& base = base_of(entry);
+    if (snapshot != nullptr || !relied_on) rebase(base, snapshot);
     if (!relied_on) return;
-    payloads<Model>::retain(retired.trail.emplace_back(entry.handled));
-    ++trail_events_;
+    payloads<Model>::retain(base.coast_forward_events.emplace_back(entry.handled));
+    ++kept_events_;
   }
 
   void shrink() {
-    for (lineage& retired : lineages_) rebase(retired, nullptr);
-    for (auto& each : rank_->processes.template of<Process>().slots) each.snapshots = {};
-    lineages_.clear();
+    for (base_snapshot& base : bases_) rebase(base, nullptr);
+    for (auto& each : local_->processes().template of<Process>().slots) each.snapshots = {};
+    bases_.clear();
     snapshots_ = {};
   }
 
   std::size_t bytes() const {
-    return snapshots_.in_use() * size_.bytes_each() + trail_events_ * sizeof(event<Model>);
+    return snapshots_.in_use() * size_.bytes_each() + kept_events_ * sizeof(event<Model>);
   }
 
  private:
   using link = snapshot_link<Process>;
 
+  /// Keeps the estimate of an event above zero before any has been timed.
+  static constexpr double least_event_ns = 20;
+  /// Timing a copy and measuring its size cost more than most copies, so only some are sampled.
   static constexpr std::uint64_t copies_per_sample = 32;
 
-  /// A process's last final snapshot and its final events since, for as long as later entries rely on them.
-  struct lineage {
-    Process* base = nullptr;
-    std::vector<event<Model>> trail;
+  /// Fossil collection may free the entry that holds a process's last snapshot, while later entries still
+  /// need it. Then the snapshot is kept here, with the final events that came after it.
+  struct base_snapshot {
+    Process* state = nullptr;
+    std::vector<event<Model>> coast_forward_events;
   };
 
   static link link_of(const history_entry<Model>& entry) { return from_bytes<link>(entry.saved.data()); }
 
-  lineage& lineage_of(const history_entry<Model>& entry) {
+  base_snapshot& base_of(const history_entry<Model>& entry) {
     std::uint32_t& index =
-        rank_->processes.template of<Process>().slots[entry.handled.target].snapshots.lineage;
+        local_->processes().template receiver<Process>(entry.handled).snapshots.base_snapshot;
     if (index == index_map::absent) {
-      index = static_cast<std::uint32_t>(lineages_.size());
-      lineages_.emplace_back();
+      index = static_cast<std::uint32_t>(bases_.size());
+      bases_.emplace_back();
     }
-    return lineages_[index];
+    return bases_[index];
   }
 
-  void rebase(lineage& retired, Process* snapshot) {
-    give_back(std::exchange(retired.base, snapshot));
-    for (const auto& since : retired.trail) rank_->out.values.release(since);
-    trail_events_ -= retired.trail.size();
-    retired.trail.clear();
+  void rebase(base_snapshot& base, Process* snapshot) {
+    give_back(std::exchange(base.state, snapshot));
+    for (const auto& since : base.coast_forward_events) local_->out().values.release(since);
+    kept_events_ -= base.coast_forward_events.size();
+    base.coast_forward_events.clear();
   }
 
   void give_back(Process* snapshot) {
@@ -138,19 +144,21 @@ requires(!small_state<Process>) class state_saver<Model, Process> {
 
   [[gnu::noinline]] Process* copy_and_adapt(const Process& state) {
     size_.sample(state);
-    const duration began = rank_->network.now();
+    const duration began = clock_->now();
     Process* made = snapshots_.take_copy(state);
-    const duration took = rank_->network.now() - began;
-    const auto handled = static_cast<double>(rank_->counts.events_committed + rank_->counts.events_undone);
-    const auto handling_ns = static_cast<double>(rank_->clock.spent()[activity::handling].count());
-    interval_.adapt(took, size_.bytes_each(), 20 + handling_ns / (handled + 1));
+    const duration took = clock_->now() - began;
+    const auto handled =
+        static_cast<double>(local_->counts().events_committed + local_->counts().events_undone);
+    const auto handling_ns = static_cast<double>(clock_->spent()[activity::handling].count());
+    interval_.adapt(took, size_.bytes_each(), least_event_ns + handling_ns / (handled + 1));
     return made;
   }
 
-  kernel<Model>* rank_;
+  executor<Model>* local_;
+  const stopwatch* clock_;
   pool<Process> snapshots_;
-  std::vector<lineage> lineages_;
-  std::size_t trail_events_ = 0;
+  std::vector<base_snapshot> bases_;
+  std::size_t kept_events_ = 0;
   std::vector<std::uint64_t> between_;
 
   footprint<Process> size_;

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdlib>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -17,18 +18,23 @@ namespace copying {
 template <class T, class... Outer>
 struct possible;
 
-/// Initializes any member of an aggregate.
+/// Initializes any member of an aggregate. It is never called, but clang wants a definition.
 struct any_member {
   template <class Member>
-  operator Member() const&&;  // NOLINT(google-explicit-constructor)
+  operator Member() const&& {
+    std::abort();
+  }  // NOLINT(google-explicit-constructor)
 };
 
 /// Initializes only a member that can be copied.
 template <class... Outer>
 struct copyable_member {
   template <class Member>
-  requires possible<Member, Outer...>::value operator Member()
-      const&&;  // NOLINT(google-explicit-constructor)
+  requires possible<Member, Outer...>::value
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  operator Member() const&& {
+    std::abort();
+  }
 
   template <class Member>
   operator Member() const&& = delete;

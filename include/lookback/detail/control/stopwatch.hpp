@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "lookback/detail/net/endpoint.hpp"
+#include "lookback/detail/support/clock.hpp"
 
 namespace lookback::detail {
 
@@ -21,13 +21,14 @@ class stopwatch {
     std::array<duration, 4> spent_{};
   };
 
-  explicit stopwatch(const endpoint& network) : network_{&network} {}
+  explicit stopwatch(const wall_clock& clock) : clock_{&clock} {}
 
-  void restart() { last_ = network_->now(); }
+  duration now() const { return clock_->now(); }
+  void restart() { last_ = clock_->now(); }
 
-  /// Books the time since the last call.
+  /// Adds the time since the last call to an activity.
   void charge(activity done) {
-    const duration now = network_->now();
+    const duration now = clock_->now();
     totals_[done] += now - std::exchange(last_, now);
   }
 
@@ -35,7 +36,7 @@ class stopwatch {
   duration last_reading() const { return last_; }
 
  private:
-  const endpoint* network_;
+  const wall_clock* clock_;
   duration last_{};
   totals totals_;
 };

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <utility>
+
+#include "lookback/detail/addons/run_output_files.hpp"
+
+namespace lookback::detail {
+
+/// Formats records as text, and appends that to a file.
+template <class Record>
+class text_sink final : public sink<Record> {
+ public:
+  using formatter = std::function<void(const Record&, std::string&)>;
+
+  text_sink(output_files::output& target, formatter format)
+      : sink<Record>{target.scope}, target_{&target}, format_{std::move(format)} {}
+
+  void write(const Record& record) override {
+    const std::size_t whole_records = text_.size();
+    try {
+      format_(record, text_);
+    } catch (...) {
+      text_.resize(whole_records);
+      throw;
+    }
+  }
+
+  void flush() override {
+    if (target_->own) target_->own->write(text_);
+    text_.clear();
+  }
+
+ private:
+  output_files::output* target_;
+  formatter format_;
+  std::string text_;
+};
+
+}  // namespace lookback::detail

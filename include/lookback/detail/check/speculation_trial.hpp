@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdio>
+#include <deque>
+#include <set>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lookback/detail/check/checked_step.hpp"
+#include "lookback/detail/check/crash_note.hpp"
+#include "lookback/model/random.hpp"
+
+namespace lookback::detail {
+
+/// Handles an event on a state that only speculation produces: one that lacks a recent event from another
+/// process, or all from that process since. The handler may throw then, but it must not crash or hang.
+template <class Model, class Process>
+class speculation_trial {
+  using step = checked_step<Model, Process>;
+
+ public:
+  /// The late event is one of this many before the present one.
+  static constexpr std::size_t steps_back = 8;
+
+  speculation_trial(effects<Model>& scratch, random_stream& random, process_id self)
+      : scratch_{&scratch}, random_{&random}, self_{self} {}
+
+  void run(const std::deque<step>& recent, const step& current) {
+    std::vector<const step*> steps;
+    std::vector<std::size_t> from_others;
+    for (std::size_t index = recent.size() - std::min(recent.size(), steps_back); index < recent.size();
+         ++index) {
+      if (recent[index].handled.sender != self_) from_others.push_back(steps.size());
+      steps.push_back(&recent[index]);
+    }
+    if (from_others.empty()) return;
+    steps.push_back(&current);
+    const auto from_late = std::span{steps}.subspan(from_others[random_->below(from_others.size())]);
+    const step& late = *from_late[0];
+
+    const std::string trial = concat("a trial of speculation at process ", self_, " (", type_name<Process>(),
+                                     "): ", current.describe(), " comes before ", late.describe());
+    // A debugger stops a crash before the note is printed, so the first trial of each kind is announced.
+    static thread_local std::set<std::pair<int, int>> announced;
+    if (announced.emplace(current.handled.event_type, late.handled.event_type).second)
+      std::fprintf(stderr, "lookback: the check begins %s\n", trial.c_str());
+    const crash_note::scope noted{trial};
+    if (const std::string damage = attempt([&] { run_without_first(from_late); }); !damage.empty())
+      fail("check failed in ", trial, ", and leaves a state that cannot be copied: ", damage);
+  }
+
+ private:
+  /// What the process has sent to itself because of a missing event is missing too.
+  void run_without_first(std::span<const step* const> steps) {
+    const bool whole_link = random_->bernoulli(0.5);
+    auto state = std::make_unique<Process>(*steps[0]->before);
+    std::set<std::uint64_t> never_sent;
+    for (const step* each : steps) {
+      const bool late = each == steps[0] || (whole_link && each->handled.sender == steps[0]->handled.sender);
+      bool as_before = false;
+      if (!late && !never_sent.contains(each->handled.id) && each->can_meet(*state)) {
+        const outcome<Model, Process> again{*state, self_, each->handled, *scratch_};
+        if (!again.thrown.empty()) return;
+        as_before = again.same_effects(each->result);
+        state = std::make_unique<Process>(*again.after);  // as a snapshot would
+      }
+      if (!as_before) never_sent.insert(each->result.sent_to_self.begin(), each->result.sent_to_self.end());
+    }
+  }
+
+  effects<Model>* scratch_;
+  random_stream* random_;
+  process_id self_;
+};
+
+}  // namespace lookback::detail

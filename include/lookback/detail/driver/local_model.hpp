@@ -1,0 +1,80 @@
+#pragma once
+
+#include <algorithm>
+
+#include "lookback/detail/sync/local_rank.hpp"
+#include "lookback/detail/timewarp/speculator.hpp"
+
+namespace lookback::detail {
+
+/// Joins a model's executor and its speculator into one `local_rank`.
+template <class Model>
+class local_model final : public local_rank<typename Model::time> {
+  using time = typename Model::time;
+  using key_type = key<time>;
+
+ public:
+  local_model(const executor_options<time>& given, batch_carrier& carrier, stopwatch& clock)
+      : executor_{given, carrier}, speculator_{executor_, clock} {}
+
+  executor<Model>& typed() { return executor_; }
+
+  void start(function_ref<void()> after_each) override { executor_.start(after_each); }
+  void accept(reader& batch) override { executor_.routes().accept(batch); }
+
+  void set_limits(const limits<time>& allowed, const key_type& gvt) override {
+    limits<time> narrowed = allowed;
+    narrowed.cap = std::min(allowed.cap, speculator_.thrown());
+    executor_.set_limits(narrowed, gvt);
+  }
+
+  std::size_t run_safe_events(std::size_t budget) override { return executor_.run_safe_events(budget); }
+  std::size_t run_speculatively(std::size_t budget) override { return speculator_.run(budget); }
+  void flush() override { executor_.routes().flush(); }
+  key_type take_least_sent() override { return executor_.routes().take_least_sent(); }
+
+  key_type least_pending(const key_type& bound) override {
+    return executor_.pending().least_key(std::min(bound, failed().at));
+  }
+
+  const failure<time>& failed() const override { return executor_.failed(); }
+  key_type retry_thrown() override { return speculator_.retry_thrown(); }
+  std::size_t collect_fossils(const key_type& gvt) override { return speculator_.collect_fossils(gvt); }
+  void roll_back_to(const key_type& gvt) override { speculator_.roll_back_to(gvt); }
+
+  void shrink() override {
+    speculator_.shrink();
+    executor_.purge();
+  }
+
+  bool any_event_left() override {
+    if (executor_.pending().may_be_all_garbage()) executor_.purge();
+    return least_pending(key_type::none()).time < forever<time>;
+  }
+
+  time latest_final() const override { return executor_.latest_final(); }
+  void note_final(time at) override { executor_.note_final(at); }
+  std::size_t history_entries() const override { return speculator_.past().size(); }
+
+  memory_use memory() override {
+    const std::size_t pending = executor_.pending().size();
+    const std::size_t backlog = executor_.backlog_bytes();
+    const std::size_t log = speculator_.past().log_bytes();
+    return {.pending_events = pending,
+            .held_records = executor_.out().records.size(),
+            .model_bytes = pending * sizeof(event<Model>) + executor_.processes().bytes(),
+            .backlog_bytes = backlog,
+            .output_bytes = executor_.out().records.bytes(),
+            .log_bytes = log,
+            .counted_bytes = backlog + log + speculator_.past().snapshot_bytes()};
+  }
+
+  event_counts& counts() override { return executor_.counts(); }
+  const rollback_causes& causes() const override { return speculator_.causes(); }
+
+ private:
+  executor<Model> executor_;
+  speculator<Model> speculator_;
+};
+
+}  // namespace lookback::detail

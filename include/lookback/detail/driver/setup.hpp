@@ -1,0 +1,89 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <string>
+
+#include "lookback/detail/control/pacer.hpp"
+#include "lookback/detail/net/collectives.hpp"
+#include "lookback/detail/ownership/placement.hpp"
+#include "lookback/detail/runtime/executor.hpp"
+#include "lookback/options.hpp"
+
+// From what a user gives to what the parts of the engine need, with the checks that all ranks agree.
+
+namespace lookback::detail {
+
+/// Whether all processes are on rank 0, and their events are handled in plain key order.
+template <time_type Time>
+bool is_sequential(const options<Time>& given, int ranks) {
+  return given.protocol == protocol::sequential || (given.protocol == protocol::automatic && ranks == 1);
+}
+
+/// Collective: throws unless the options are valid, and the same on all ranks.
+template <time_type Time>
+[[gnu::cold]] void require_valid(endpoint& network, const options<Time>& given) {
+  require_same(network, "the options",
+               concat("protocol ", given.protocol, ", seed ", given.seed, ", lookahead ", given.lookahead,
+                      ", partition ", given.partition.shape(), ", ignore_windows ", given.ignore_windows,
+                      ", horizon ", given.horizon ? concat(*given.horizon) : "adaptive", ", memory_limit ",
+                      given.memory_limit ? concat(*given.memory_limit) : "default"));
+  checked_time<Time>(given.lookahead, "lookahead");
+  if (given.horizon) checked_time<Time>(*given.horizon, "horizon");
+}
+
+template <time_type Time>
+executor_options<Time> executor_options_for(const options<Time>& given, int ranks) {
+  return {given.seed, given.lookahead, ranks > 1, !given.ignore_windows && !is_sequential(given, ranks)};
+}
+
+/// Collective. `speculative` says whether the model allows speculation.
+template <time_type Time>
+[[gnu::cold]] pacing_options<Time> pacing_options_for(endpoint& network, const options<Time>& given,
+                                                      bool speculative) {
+  protocol asked = given.protocol;
+  if (asked == protocol::automatic && !speculative) asked = protocol::conservative;
+  if (is_sequential(given, network.size())) asked = protocol::sequential;
+  // The other half of a rank's share is for the states, which are not counted. Headroom is a signed number.
+  const std::size_t greatest = std::numeric_limits<std::int64_t>::max() / 2;
+  const std::size_t own =
+      std::min<std::size_t>(given.memory_limit.value_or(network.memory_share() / 2), greatest);
+  return {asked, network.size(), given.lookahead, given.horizon, least_of_all(network, own)};
+}
+
+/// Collective: catches a partition function that is not the same on all ranks, or in all calls.
+[[gnu::cold]] inline void require_one_owner(endpoint& network, const placement& where, std::uint32_t count) {
+  if (!where.is_custom()) return;
+  std::uint64_t view = 0;
+  run_and_share_errors(network, [&] {
+    for (std::uint32_t item = 0; item < count; ++item) {
+      const int owner = where.owner(item);
+      if ((owner == network.rank()) != (where.slot(item) != placement::elsewhere))
+        fail("the partition gives item ", item,
+             " another rank when it is asked again: make it a pure function");
+      view = mix(view, static_cast<std::uint64_t>(owner));
+    }
+  });
+  require_same(network, "the partition", concat("hash ", view));
+}
+
+/// Collective: finds this rank's share of `count` processes that take `slot_bytes` each, and calls `make` for
+/// it.
+[[gnu::cold]] inline placement place_processes(endpoint& network, const partition& rule, bool sequential,
+                                               std::uint32_t count, std::size_t slot_bytes,
+                                               function_ref<void(const placement&)> make) {
+  placement where;
+  run_and_share_errors(network, [&] {
+    where = {sequential ? partition::block() : rule, count, network.rank(), sequential ? 1 : network.size()};
+    if (std::uint64_t{where.size()} * slot_bytes > network.memory_share()) {
+      fail("the ", where.size(), " processes of rank ", network.rank(),
+           " do not fit in its memory: use more nodes");
+    }
+    make(where);
+  });
+  require_one_owner(network, where, count);
+  return where;
+}
+
+}  // namespace lookback::detail

@@ -1,0 +1,207 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "lookback/detail/runtime/executor.hpp"
+#include "lookback/detail/support/function_ref.hpp"
+#include "lookback/detail/values/stored_value.hpp"
+
+namespace lookback::detail {
+
+template <class T>
+using is_storable = std::bool_constant<storable<T>>;
+
+/// All of a model's values can be stored.
+template <class Model>
+inline constexpr bool exportable =
+    mp::mp_all_of<mp::mp_push_back<mp::mp_append<typename Model::processes, typename Model::events>,
+                                   typename Model::record>,
+                  is_storable>::value;
+
+/// What items were written with.
+struct item_format {
+  std::uint32_t version;  ///< of the checkpoint
+  unsigned archive_version;
+};
+
+/// Exports processes from a rank and imports them, on any rank, while nothing is speculative or in flight.
+///
+/// A process is a series of items: its state, each of its pending events, and each record that it holds.
+/// Nothing in them depends on ranks. Wake-ups and look-back times are left out, since the state gives them
+/// again. docs/checkpoints.md lists the fields.
+template <class Model>
+class process_image {
+  using time = typename Model::time;
+  static_assert(exportable<Model>,
+                "lookback: to checkpoint, give every process, event and record type that holds a container, "
+                "pointer or optional a serialize(archive, version)");
+
+ public:
+  using item_consumer = function_ref<void(process_id, byte_view)>;
+
+  explicit process_image(executor<Model>& local) : local_{&local} {}
+
+  /// All that must be the same for items to be imported.
+  std::string describe() const {
+    std::string text = concat("seed ", local_->seed(), "; time ", type_name<time>(), "; processes");
+    for_each_type<typename Model::processes>([&]<class Process>(std::type_identity<Process>) {
+      const process_range ids = local_->processes().template of<Process>().ids.all;
+      text += concat(" ", ids.size(), " x ", stored_form<Process>(), " from ", ids.unchecked(0), ",");
+    });
+    text += " events";
+    for_each_type<typename Model::events>(
+        [&]<class Event>(std::type_identity<Event>) { text += concat(" ", stored_form<Event>(), ","); });
+    return concat(text, " records ", Model::emits ? stored_form<typename Model::record>() : "none");
+  }
+
+  /// Passes on the items of this rank's processes.
+  void export_processes(item_consumer add) {
+    local_->purge();
+    local_->processes().for_each_group([&](auto& group) {
+      for (std::uint32_t slot = 0; slot < group.slots.size(); ++slot) {
+        writer out = begin_item(kind::state);
+        write_ties(out, group.slots[slot].past.ties);
+        add(group.ids.of_slot(slot), end_item(group.slots[slot].state));
+      }
+    });
+    local_->pending().for_each([&](const event<Model>& pending) { export_event(pending, add); });
+    for (const emitted<Model>& held : local_->out().records.all()) {
+      if (held.cancelled) continue;
+      writer out = begin_item(kind::record);
+      write_key(out, held.key);
+      add(held.process, end_item(held.record));
+    }
+  }
+
+  /// The rank that must import a process's items.
+  int owner(std::uint64_t process) const {
+    const address found = address_of(process);
+    return local_->processes().ids(found.type).where.owner(found.index);
+  }
+
+  /// Drops all pending events, so that only imported ones will be left.
+  void drop_pending() {
+    local_->pending().purge([](const event<Model>&) { return true; });
+  }
+
+  /// Takes in an item of one of this rank's processes. A state is loaded over the one that is there.
+  void import_item(std::uint64_t process, byte_view item, const item_format& format) {
+    const address found = address_of(process);
+    const auto id = static_cast<process_id>(process);
+    reader in{item};
+    const auto of = in.read<kind>();
+    if (of == kind::event) return import_event(in, found, format);
+    if (of == kind::record) {
+      const key<time> at = read_key(in);
+      return local_->out().records.add(at, id, read_value<typename Model::record>(in, format));
+    }
+    local_->processes().with_group(found.type, [&](auto& group) {
+      const std::uint32_t slot = group.ids.where.slot(found.index);
+      if (format.version > 1) group.slots[slot].past.ties = read_ties(in);
+      load(group.slots[slot].state, in.rest(), format.archive_version);
+      local_->wakeups().reschedule(group.slots[slot], id, slot);
+    });
+  }
+
+  /// What this rank has learnt about a process type (see `window_trust`).
+  bool windows_given_up(std::size_t type) const { return local_->windows().given_up(type); }
+  void give_up_windows(std::size_t type) { local_->windows().give_up(type); }
+
+ private:
+  enum class kind : std::uint8_t { state, event, record };
+
+  writer begin_item(kind of) {
+    item_.assign(1, static_cast<char>(of));
+    return writer{item_};
+  }
+
+  byte_view end_item(const auto& value) {
+    store(value, item_);
+    return item_;
+  }
+
+  template <class T>
+  static T read_value(reader& in, const item_format& format) {
+    auto value = blank<T>();
+    load(value, in.rest(), format.archive_version);
+    return value;
+  }
+
+  static void write_key(writer& out, key<time> at) {
+    at.transfer_fields([&](const auto& field) { out.write(field); });
+  }
+
+  static key<time> read_key(reader& in) {
+    key<time> at{};
+    at.transfer_fields([&]<class Field>(Field& field) { field = in.read<Field>(); });
+    return at;
+  }
+
+  static void write_ties(writer& out, const tie_state<Model>& ties) {
+    out.write(ties.sends);
+    out.write(Model::wakes);
+    if constexpr (Model::wakes) {
+      for (const latest_instant<time>& each : {ties.wakeups.in_order, ties.wakeups.woken}) {
+        out.write(each.time);
+        out.write(each.next_depth);
+        out.write(each.events);
+      }
+    }
+  }
+
+  static tie_state<Model> read_ties(reader& in) {
+    tie_state<Model> ties{in.read<std::uint64_t>()};
+    if (in.read<std::uint8_t>() == 0) return ties;
+    const auto instant = [&] {
+      return latest_instant<time>{in.read<time>(), in.read<std::uint32_t>(), in.read<std::uint32_t>()};
+    };
+    [[maybe_unused]] const wakeup_memory<time> wakeups{instant(), instant()};
+    if constexpr (Model::wakes) ties.wakeups = wakeups;
+    return ties;
+  }
+
+  void export_event(const event<Model>& pending, item_consumer add) {
+    if (pending.event_type == Model::wakeup_type) return;
+    writer out = begin_item(kind::event);
+    write_key(out, pending.key());
+    out.write(pending.id);
+    out.write(pending.sender);
+    out.write(pending.event_type);
+    const process_id receiver = local_->processes().id_of_receiver(pending);
+    payloads<Model>::visit(pending, [&](const auto& value) { add(receiver, end_item(value)); });
+  }
+
+  void import_event(reader& in, address receiver, const item_format& format) {
+    const key<time> at = read_key(in);
+    event<Model> pending{};
+    pending.time = at.time;
+    pending.tie = at.tie;
+    pending.order = at.order;
+    pending.id = format.version == 1 ? at.order : in.read<std::uint64_t>();
+    pending.receiver = receiver.index;
+    pending.sender = in.read<process_id>();
+    pending.process_type = receiver.type;
+    pending.status = event_status::ordinary;
+    if constexpr (Model::windowed) pending.lookback = at.time;
+    const auto type = in.read<std::uint8_t>();
+    if (type >= Model::event_types || !(at.time >= 0))
+      fail("the checkpoint is corrupted: it holds an impossible event");
+    with_type<typename Model::events>(type, [&]<class Value>(std::type_identity<Value>) {
+      local_->out().values.put(pending, read_value<Value>(in, format));
+    });
+    local_->routes().route(pending);
+  }
+
+  address address_of(std::uint64_t process) const {
+    const auto& addresses = local_->out().rules.addresses;
+    if (process >= addresses.size())
+      fail("the checkpoint is corrupted: it names the unknown process ", process);
+    return addresses.find(static_cast<process_id>(process));
+  }
+
+  executor<Model>* local_;
+  bytes item_;
+};
+
+}  // namespace lookback::detail
