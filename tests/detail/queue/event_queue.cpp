@@ -1,9 +1,14 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
 #include <lookback/detail/event/event.hpp>
 #include <lookback/detail/queue/event_queue.hpp>
 #include <lookback/model/random.hpp>
 #include <set>
+#include <vector>
 
-#include "support/harness.hpp"
+#include "support/catch.hpp"
 
 namespace test {
 namespace {
@@ -84,6 +89,19 @@ TEST_CASE("a run of ties too long for the cache comes out in order", "[engine]")
     queue.pop();
     return next;
   }));
+}
+
+TEST_CASE("many entries with one key come out in the order of their sends", "[engine]") {
+  lookback::detail::event_queue<entry> queue;
+  constexpr std::uint64_t count = 101;
+  for (std::uint64_t index = 0; index < count; ++index) {
+    entry made{};
+    made.time = made.lookback = 1;
+    made.serial = index * 37 % count;
+    queue.push(made);
+  }
+  for (std::uint64_t serial = 0; serial < count; ++serial, queue.pop())
+    REQUIRE(queue.top()->serial == serial);
 }
 
 TEST_CASE("the least key among tied look-back times is found without a scan", "[engine]") {

@@ -9,14 +9,16 @@
 
 namespace lookback::detail {
 
-/// Unordered lists of entries in pooled chunks. Appending never moves an entry.
+/// The storage of a ladder's buckets: unordered lists of entries, in chunks that all lists draw from one
+/// pool. Appending never moves an entry.
 template <class Entry>
 class chunk_lists {
+  /// Enough to make following a link rare, and few enough that a thousand nearly empty lists waste little.
   static constexpr std::size_t chunk_size = 32;
 
   struct chunk {
     chunk* next;
-    alignas(16) std::array<Entry, chunk_size> entries;
+    alignas(16) std::array<Entry, chunk_size> entries;  // aligned for copying 16 bytes at a time
   };
 
  public:
@@ -42,7 +44,7 @@ class chunk_lists {
     walk(of, [&](const chunk& at, std::size_t filled) { visit_all(at, filled, visit); });
   }
 
-  /// Visits and frees a list chunk by chunk, so that refiling its entries needs no second copy of them.
+  /// Visits and frees a list chunk by chunk, so that moving its entries to other lists needs little memory.
   void drain(list from, auto&& visit) {
     walk(from, [&](chunk& at, std::size_t filled) {
       visit_all(at, filled, visit);
@@ -50,8 +52,8 @@ class chunk_lists {
     });
   }
 
-  /// As `drain`, to one of two visitors.
-  void split(list from, auto&& is_first, auto&& first, auto&& second) {
+  /// As `drain`, but each entry goes to `first` or to `second`, as `is_first` says.
+  void partition(list from, auto&& is_first, auto&& first, auto&& second) {
     walk(from, [&](chunk& at, std::size_t filled) {
       const bit_mask firsts{filled, [&](std::size_t place) { return is_first(at.entries[place]); }};
       firsts.for_each_passed([&](std::size_t place) { first(at.entries[place]); });
@@ -65,18 +67,21 @@ class chunk_lists {
   }
 
  private:
+  /// Calls `use(chunk, filled)` for each chunk, which it may free.
   static void walk(const list& of, auto&& use) {
+    constexpr std::size_t cache_line = 64;
+    constexpr std::size_t long_list =
+        8 * chunk_size;  // filled over so long a time that it has left the cache
     std::size_t filled = (of.size - 1) % chunk_size + 1;
     for (chunk* at = of.first; at != nullptr; filled = chunk_size) {
-      // A long list has left the cache.
-      for (std::size_t line = 0; of.size > 8 * chunk_size && line < sizeof(chunk); line += 64) {
+      for (std::size_t line = 0; of.size > long_list && line < sizeof(chunk); line += cache_line) {
         __builtin_prefetch(reinterpret_cast<const char*>(at->next != nullptr ? at->next : at) + line);
       }
       use(*std::exchange(at, at->next), filled);
     }
   }
 
-  [[gnu::always_inline]] static void visit_all(const chunk& of, std::size_t filled, auto& visit) {
+  static void visit_all(const chunk& of, std::size_t filled, auto& visit) {
     for (std::size_t place = 0; place < filled; ++place) visit(of.entries[place]);
   }
 

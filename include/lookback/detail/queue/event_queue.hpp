@@ -7,47 +7,54 @@
 
 #include "lookback/detail/queue/ladder.hpp"
 #include "lookback/detail/queue/tournament.hpp"
+#include "lookback/detail/support/function_ref.hpp"
 
 namespace lookback::detail {
 
-/// The future-event queue. All its entries are in a tournament while they are few and do not tie, and
-/// otherwise in a ladder.
+/// The future-event queue, in order of VLT and then of key.
+///
+/// It is one of two structures at a time. A `ladder` (Tang, Goh and Thng, TOMACS 2005) takes constant time
+/// for each entry by sorting them a bucket at a time, but with few entries it has to start a new bucket too
+/// often. A `tournament` is faster then, unless entries tie. The queue moves to the ladder as soon as the
+/// tournament is full or meets a tie, and now and then tries to move back.
 template <coordinated Entry>
 class event_queue {
  public:
-  std::size_t size() const { return many_.size() + in_few_; }
+  std::size_t size() const { return ladder_.size() + in_tournament_; }
 
-  /// Returns the stored copy, in which what does not bear on the order may be changed at once.
+  /// Returns the stored copy. Until the next call, the caller may change its fields that the order ignores.
   [[gnu::always_inline]] Entry& push(const Entry& entry) {
-    return in_few_ > 0 ? push_among_few(entry) : many_.push(entry);
+    return in_tournament_ > 0 ? push_to_tournament(entry) : ladder_.push(entry);
   }
 
   /// The least entry, or null. It stays valid across `pop` and `push`, until the next `top`.
-  [[gnu::always_inline]] const Entry* top() {
-    if (many_.top_is_plain()) [[likely]] {
-      return many_.top();
+  const Entry* top() {
+    if (ladder_.top_is_at_hand()) [[likely]] {
+      return ladder_.top();
     }
-    return top_otherwise();
+    return find_top();
   }
 
   /// Removes the entry that `top` has just returned.
-  [[gnu::always_inline]] void pop() {
-    if (in_few_ == 0) [[likely]] {
-      return many_.pop();
+  void pop() {
+    if (in_tournament_ == 0) [[likely]] {
+      return ladder_.pop();
     }
-    --in_few_;
-    few_.pop();
+    --in_tournament_;
+    tournament_.pop();
   }
 
   /// An entry that will probably be the top after `distance` pops, or null: a hint for prefetching.
-  const Entry* upcoming(std::size_t distance) const { return many_.upcoming(distance); }
+  const Entry* upcoming(std::size_t distance) const { return ladder_.upcoming(distance); }
 
-  [[gnu::always_inline]] void prefetch() const { many_.prefetch(); }
+  /// Call it after each `pop`, to keep the coming entries in the cache.
+  void prefetch() const { ladder_.prefetch(); }
 
-  /// Removes and visits entries before `limit` that can be had without sorting, a bucket at a time until they
-  /// are `enough`. Returns a lower bound on the coordinates that are left, which is 0 if it knows none.
+  /// Removes and visits entries whose coordinate is below `limit`, in any order, as far as that needs no
+  /// sorting. It takes a bucket at a time, and stops once it has taken `enough`. Returns a lower bound on the
+  /// coordinates that are left, which is 0 if it knows none.
   std::uint64_t drain_before(std::uint64_t limit, std::size_t enough, auto&& visit) {
-    return in_few_ > 0 ? 0 : many_.drain_before(limit, enough, visit);
+    return in_tournament_ > 0 ? 0 : ladder_.drain_before(limit, enough, visit);
   }
 
   /// The least of `bound` and all keys. With windows this need not be the key of the top.
@@ -56,65 +63,73 @@ class event_queue {
       const auto lower = [&](const Entry& entry) {
         if (entry.time <= bound.time) bound = std::min(bound, entry.key());
       };
-      if (in_few_ > 0) few_.for_each(lower);
-      many_.for_each_candidate(lower, bound.time);
+      if (in_tournament_ > 0) tournament_.for_each(lower);
+      ladder_.for_each_candidate(lower, bound.time);
     } else if (const Entry* least = top()) {
       bound = std::min(bound, least->key());
     }
     return bound;
   }
 
-  /// Visits every entry, in no particular order. That moves them, as `top` may.
-  void for_each(auto&& visit) {
-    move_to_many();
-    many_.for_each(visit);
+  /// Visits every entry, in no particular order. Like `top`, it may move entries in memory.
+  void for_each(function_ref<void(const Entry&)> visit) {
+    move_to_ladder();
+    ladder_.for_each(visit);
   }
 
-  /// Removes the entries for which `doomed` is true. It is called once for each.
-  void erase_if(auto&& doomed) {
-    move_to_many();
-    many_.erase_if(doomed);
+  /// Removes the entries for which `erased` is true. It is called once for each.
+  void erase_if(function_ref<bool(const Entry&)> erased) {
+    move_to_ladder();
+    ladder_.erase_if(erased);
   }
 
  private:
+  /// Leaves a quarter of the tournament free, so that a queue which grows a little does not move back at
+  /// once.
   static constexpr std::size_t few = tournament<Entry>::capacity * 3 / 4;
-  static constexpr std::size_t openings_between_tries = 512;
 
-  [[gnu::noinline]] Entry& push_among_few(const Entry& entry) {
-    if (few_.full()) {
-      move_to_many();
-      return many_.push(entry);
+  /// A try that fails on a tie moves every entry twice. Spread over so many of the ladder's searches for its
+  /// top, that costs little.
+  static constexpr std::size_t searches_between_tries = 512;
+
+  /// One compiled copy for the rare paths.
+  [[gnu::noinline]] Entry& push_to_ladder(const Entry& entry) { return ladder_.push(entry); }
+
+  [[gnu::noinline]] Entry& push_to_tournament(const Entry& entry) {
+    if (tournament_.full()) {
+      move_to_ladder();
+      return push_to_ladder(entry);
     }
-    ++in_few_;
-    return few_.push(entry);
+    ++in_tournament_;
+    return tournament_.push(entry);
   }
 
-  [[gnu::noinline]] const Entry* top_otherwise() {
-    if (in_few_ == 0 && many_.size() <= few && --patience_ == 0) move_to_few();
-    if (in_few_ == 0) return many_.top();
-    if (const Entry* least = few_.top()) return least;
-    move_to_many();
-    return many_.top();
+  [[gnu::noinline]] const Entry* find_top() {
+    if (in_tournament_ == 0 && ladder_.size() <= few && --searches_until_try_ == 0) move_to_tournament();
+    if (in_tournament_ == 0) return ladder_.top();
+    if (const Entry* least = tournament_.top()) return least;
+    move_to_ladder();
+    return ladder_.top();
   }
 
-  [[gnu::noinline]] void move_to_few() {
-    patience_ = openings_between_tries;
-    many_.erase_if([&](const Entry& entry) {
-      push_among_few(entry);
+  [[gnu::noinline]] void move_to_tournament() {
+    searches_until_try_ = searches_between_tries;
+    ladder_.erase_if([&](const Entry& entry) {
+      push_to_tournament(entry);
       return true;
     });
   }
 
-  [[gnu::noinline]] void move_to_many() {
-    if (std::exchange(in_few_, 0) == 0) return;
-    few_.for_each([&](const Entry& entry) { many_.push(entry); });
-    few_.clear();
+  [[gnu::noinline]] void move_to_ladder() {
+    if (std::exchange(in_tournament_, 0) == 0) return;
+    tournament_.for_each([&](const Entry& entry) { push_to_ladder(entry); });
+    tournament_.clear();
   }
 
-  ladder<Entry> many_;
-  std::size_t in_few_ = 0;
-  std::size_t patience_ = openings_between_tries;
-  tournament<Entry> few_;
+  ladder<Entry> ladder_;
+  std::size_t in_tournament_ = 0;
+  std::size_t searches_until_try_ = searches_between_tries;
+  tournament<Entry> tournament_;
 };
 
 }  // namespace lookback::detail

@@ -8,7 +8,8 @@
 
 namespace lookback::detail {
 
-/// Entries that may be taken in any order. Pushing never moves the entry that was taken last.
+/// Entries that may be taken in any order, and so need no queue. One array is filled while the other is
+/// emptied, so pushing never moves the entry that was taken last, which a handler is still reading.
 template <class Entry>
 class ready_list {
  public:
@@ -26,7 +27,7 @@ class ready_list {
   }
 
   /// Removes an entry, if there is one. It stays valid until the next `take`.
-  [[gnu::always_inline]] const Entry* take() {
+  const Entry* take() {
     if (next_ == end_) [[unlikely]] {
       if (pushed() == 0) return nullptr;
       filling_.swap(emptying_);
@@ -52,7 +53,7 @@ class ready_list {
 
   [[gnu::noinline]] void grow() {
     const std::size_t full = pushed();
-    filling_.resize(2 * full + 64);
+    filling_.resize(2 * full + 64);  // the constant only skips the smallest sizes
     back_ = filling_.data() + full;
   }
 
