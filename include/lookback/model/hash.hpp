@@ -4,11 +4,12 @@
 
 namespace lookback {
 namespace detail {
+/// 2^64 divided by the golden ratio: the step of SplitMix64's counter.
 inline constexpr std::uint64_t golden_gamma = 0x9e3779b97f4a7c15;
-}
+}  // namespace detail
 
 /// Scrambles a word: one step of SplitMix64 (Steele, Lea and Flood, OOPSLA 2014).
-[[gnu::always_inline]] constexpr std::uint64_t mix(std::uint64_t word) {
+constexpr std::uint64_t mix(std::uint64_t word) {
   word += detail::golden_gamma;
   word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9;
   word = (word ^ word >> 27) * 0x94d049bb133111eb;
@@ -16,7 +17,7 @@ inline constexpr std::uint64_t golden_gamma = 0x9e3779b97f4a7c15;
 }
 
 /// Folds a word into a hash. The order of the words matters.
-[[gnu::always_inline]] constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t word) {
+constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t word) {
   return mix(hash + word * 0xd1342543de82ef95);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <ostream>
 #include <utility>
@@ -30,7 +31,7 @@ class process_range {
 
   /// The id of the process with this index. Throws if there is none.
   template <std::integral Index>
-  [[gnu::always_inline]] process_id operator[](Index index) const {
+  process_id operator[](Index index) const {
     if (std::cmp_less(index, 0) || std::cmp_greater_equal(index, count_)) {
       detail::fail("there is no process with index ", index, " among the ", count_, " of this type");
     }

@@ -24,24 +24,26 @@ class random_stream {
 
   static constexpr result_type min() { return 0; }
   static constexpr result_type max() { return std::numeric_limits<result_type>::max(); }
-  [[gnu::always_inline]] constexpr result_type operator()() { return mix(counter_ += detail::golden_gamma); }
+  constexpr result_type operator()() { return mix(counter_ += detail::golden_gamma); }
 
   /// Uniform on [low, high).
-  [[gnu::always_inline]] double uniform(double low = 0, double high = 1) {
+  double uniform(double low = 0, double high = 1) {
     if (!(high - low >= 0 && high - low <= largest))
       detail::fail("uniform(", low, ", ", high, ") needs finite bounds, the lower one first");
+    // The top 53 bits fill a double. Converting a signed integer takes one instruction.
     return low + (high - low) * (static_cast<double>(static_cast<std::int64_t>((*this)() >> 11)) * 0x1p-53);
   }
 
   /// Uniform on the integers 0 to count - 1.
   template <std::integral Count>
-  [[gnu::always_inline]] Count below(Count count) {
+  Count below(Count count) {
     if (count <= 0) detail::fail("below(", count, ") has nothing to choose from: pass a positive count");
+    // The high word of the product needs no division, and is biased by at most count / 2^64.
     return static_cast<Count>(__uint128_t{(*this)()} * static_cast<std::uint64_t>(count) >> 64);
   }
 
   /// True with the given probability.
-  [[gnu::always_inline]] bool bernoulli(double probability) {
+  bool bernoulli(double probability) {
     if (!(probability >= -rounding && probability <= 1 + rounding))
       detail::fail("bernoulli(", probability, ") needs a probability from 0 to 1");
     return uniform() < probability;

@@ -71,6 +71,7 @@ Time next_multiple(Time time, Time interval) {
   if constexpr (std::integral<Time>) {
     return later_by<Time>(time - time % interval, interval);
   } else {
+    // The division and the product both round, so the multiple may be any of the next three.
     const Time steps = std::floor(time / interval);
     for (const Time more : {Time{0}, Time{1}, Time{2}}) {
       if (const Time multiple = (steps + more) * interval; multiple > time) return multiple;
@@ -82,9 +83,10 @@ Time next_multiple(Time time, Time interval) {
 template <class T>
 concept arithmetic = std::is_arithmetic_v<T>;
 
-/// A number that a model gave as a time or a span, as a Time. Refuses one that would not survive.
+/// Converts a number that a model gave as a time or a span. Throws if it is negative, not a number, or too
+/// large for an integer Time. `role` is what the message calls it.
 template <time_type Time, arithmetic Number>
-[[gnu::always_inline]] inline Time checked_time(Number number, const char* role) {
+Time checked_time(Number number, const char* role) {
   static_assert(
       std::floating_point<Time> || std::integral<Number>,
       "lookback: with integer time, delays, times and windows must be integers: round them yourself");
@@ -113,6 +115,7 @@ constexpr std::uint64_t ordered_bits(Time time) {
   constexpr std::uint64_t sign = std::uint64_t{1} << 63;
   if constexpr (std::floating_point<Time>) {
     const auto bits = std::bit_cast<std::int64_t>(static_cast<double>(time) + 0.0);  // -0 becomes +0
+    // Flips every bit of a negative number, and only the sign of others.
     return static_cast<std::uint64_t>(bits) ^ (static_cast<std::uint64_t>(bits >> 63) | sign);
   } else if constexpr (std::is_signed_v<Time>) {
     return static_cast<std::uint64_t>(time) ^ sign;

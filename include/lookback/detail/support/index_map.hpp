@@ -10,7 +10,8 @@
 
 namespace lookback::detail {
 
-/// A flat hash map from sparse ids to dense indices, with linear probing and no tombstones.
+/// A flat hash map from sparse ids to dense indices, with linear probing and no tombstones. It is at most
+/// three quarters full, beyond which the probes get long.
 class index_map {
  public:
   static constexpr std::uint32_t absent = std::numeric_limits<std::uint32_t>::max();
@@ -32,6 +33,8 @@ class index_map {
   void erase(std::uint64_t id) {
     std::size_t hole = locate(id);
     if (cells_[hole].index == absent) return;
+    // A later cell moves into the hole if its probe passes there, and leaves a new hole (Knuth, volume 3,
+    // section 6.4).
     for (std::size_t at = wrap(hole + 1); cells_[at].index != absent; at = wrap(at + 1)) {
       if (wrap(at - home(cells_[at].id)) >= wrap(at - hole)) cells_[std::exchange(hole, at)] = cells_[at];
     }
@@ -48,20 +51,21 @@ class index_map {
   std::size_t wrap(std::size_t at) const { return at & mask_; }
   std::size_t home(std::uint64_t id) const { return wrap(mix(id)); }
 
+  /// The cell that holds an id, or else the free one where it would go.
   std::size_t locate(std::uint64_t id) const {
     std::size_t at = home(id);
     while (cells_[at].index != absent && cells_[at].id != id) at = wrap(at + 1);
     return at;
   }
 
-  void rehash(std::size_t capacity) {
+  [[gnu::noinline]] void rehash(std::size_t capacity) {
     mask_ = capacity - 1;
     for (const cell& old : std::exchange(cells_, large_vector<cell>(capacity))) {
       if (old.index != absent) cells_[locate(old.id)] = old;
     }
   }
 
-  std::size_t mask_ = 7;
+  std::size_t mask_ = 7;  // the capacity, a power of two, less one
   large_vector<cell> cells_ = large_vector<cell>(mask_ + 1);
   std::size_t size_ = 0;
 };

@@ -26,6 +26,7 @@ class pool {
   std::size_t in_use() const { return made_ - free_.size(); }
 
  private:
+  /// Blocks stop doubling here, so that a large pool does not reserve as much again as it uses.
   static constexpr std::size_t largest_block = 32 * huge_page_bytes;
 
   T* reuse() {
@@ -34,13 +35,15 @@ class pool {
     return object;
   }
 
-  /// Blocks double, and are touched only as their objects are needed.
+  /// Each block is as large as all before it. Its memory is touched only as its objects are needed.
+  [[gnu::cold, gnu::noinline]] void add_block() {
+    large_vector<T> block;
+    block.reserve(std::min(made_, largest_block / sizeof(T)) + 1);
+    blocks_.push_back(std::move(block));
+  }
+
   [[gnu::noinline]] T* make(const auto&... original) {
-    if (blocks_.empty() || blocks_.back().size() == blocks_.back().capacity()) {
-      large_vector<T> block;
-      block.reserve(std::min(made_, largest_block / sizeof(T)) + 1);
-      blocks_.push_back(std::move(block));
-    }
+    if (blocks_.empty() || blocks_.back().size() == blocks_.back().capacity()) add_block();
     T* object = &blocks_.back().emplace_back(original...);
     ++made_;
     return object;

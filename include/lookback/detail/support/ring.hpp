@@ -21,7 +21,7 @@ class ring {
   const T& operator[](std::uint64_t index) const { return entries_[index & mask_]; }
 
   /// The place after the last entry, for the caller to fill. References to entries may not survive it.
-  [[gnu::always_inline]] T& draft() {
+  T& draft() {
     if (size() > mask_) [[unlikely]] {
       grow();
     }
@@ -31,14 +31,17 @@ class ring {
   /// Makes the draft the last entry, and returns its index.
   std::uint64_t keep_draft() { return end_++; }
 
-  [[gnu::always_inline]] T& append() {
+  T& append() {
     T& last = draft();
     keep_draft();
     return last;
   }
 
+  /// Frees the entries below `index`.
   void drop_before(std::uint64_t index) { begin_ = index; }
   void restart_at(std::uint64_t index) { begin_ = end_ = index; }
+
+  /// Frees the entries from `index` on.
   void drop_from(std::uint64_t index) { end_ = index; }
 
  private:
@@ -52,7 +55,7 @@ class ring {
     mask_ = mask;
   }
 
-  std::uint64_t mask_ = 15;
+  std::uint64_t mask_ = 15;  // the capacity, a power of two, less one
   std::unique_ptr<storage> entries_ = std::make_unique_for_overwrite<storage>(mask_ + 1);
   std::uint64_t begin_ = 1;
   std::uint64_t end_ = 1;

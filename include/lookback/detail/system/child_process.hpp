@@ -10,12 +10,12 @@
 #include <csignal>
 #include <cstddef>
 #include <cstring>
-#include <functional>
 #include <memory>
 #include <span>
 #include <type_traits>
 
 #include "lookback/detail/support/fail.hpp"
+#include "lookback/detail/support/function_ref.hpp"
 
 namespace lookback::detail {
 
@@ -40,7 +40,8 @@ class shared_pages {
   std::span<T> values_;
 };
 
-/// The whole life of the child of `run_with_own_signal_handlers`.
+/// What the child of `run_with_own_signal_handlers` runs. It blocks signals during the work, and then passes
+/// those that have come on to its parent.
 inline int child_main(void* work) noexcept {
   sigset_t held;
   sigfillset(&held);
@@ -48,9 +49,10 @@ inline int child_main(void* work) noexcept {
   sigprocmask(SIG_SETMASK, &held, nullptr);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
 
-  (*static_cast<std::function<void()>*>(work))();
+  (*static_cast<function_ref<void()>*>(work))();
 
-  // A signal to the whole process group is still pending in the suspended parent, and merges with this one.
+  // The parent gets no signal twice: one that was sent to the whole process group is still pending there, and
+  // merges with this one.
   const timespec no_wait{};
   for (int number = 0; (number = sigtimedwait(&held, nullptr, &no_wait)) > 0;) kill(getppid(), number);
   return 0;
@@ -62,8 +64,8 @@ inline int child_main(void* work) noexcept {
 /// The code runs in a child process while the calling thread is suspended. As in `posix_spawn`, the child
 /// uses its parent's memory: unlike `fork`, that copies nothing and is safe for memory that MPI has
 /// registered. `work` must not throw, and leaves its results in `shared_pages`.
-inline void run_with_own_signal_handlers(const char* name, std::function<void()> work) {
-  const shared_pages<std::byte> stack{std::size_t{8} << 20};
+inline void run_with_own_signal_handlers(const char* name, function_ref<void()> work) {
+  const shared_pages<std::byte> stack{std::size_t{8} << 20};  // the usual limit of a main thread
   const pid_t child =
       ::clone(child_main, std::to_address(stack.values().end()), CLONE_VM | CLONE_VFORK, &work);
   if (child < 0) fail("cannot start a process for ", name, ": ", std::strerror(errno));

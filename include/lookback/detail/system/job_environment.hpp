@@ -17,19 +17,20 @@ inline std::string_view environment_text(const char* name) {
 }
 
 /// Removes the number at the front of `text` and returns it, or 0 if there is none.
-inline std::uint32_t take_count(std::string_view& text) {
+[[gnu::cold, gnu::noinline]] inline std::uint32_t take_count(std::string_view& text) {
   std::uint32_t count = 0;
   const char* end = std::from_chars(text.data(), text.data() + text.size(), count).ptr;
   text.remove_prefix(static_cast<std::size_t>(end - text.data()));
   return count;
 }
 
-inline std::uint32_t environment_count(const char* name) {
+[[gnu::cold, gnu::noinline]] inline std::uint32_t environment_count(const char* name) {
   std::string_view text = environment_text(name);
   return take_count(text);
 }
 
-/// The tasks that `srun` has started on this node, or 0. It lists four nodes as "2(x3),1".
+/// The tasks that `srun` has started on this node, or 0. Slurm writes "2(x3),1" for three nodes with two
+/// tasks each and a fourth with one.
 inline std::uint32_t slurm_tasks_on_node() {
   std::string_view list = environment_text("SLURM_STEP_TASKS_PER_NODE");
   const auto skip = [&](std::string_view mark) {
@@ -49,7 +50,7 @@ inline std::uint32_t slurm_tasks_on_node() {
 
 /// The whole job's ranks on this node, or 0 if the launcher does not say. MPI itself tells this only in a
 /// collective call on MPI_COMM_WORLD, which a library may not make.
-inline std::uint32_t launched_ranks_on_node() {
+[[gnu::cold, gnu::noinline]] inline std::uint32_t launched_ranks_on_node() {
   // The greatest is right, since mpirun may use srun to start one daemon on each node.
   return std::max({environment_count("OMPI_COMM_WORLD_LOCAL_SIZE"),  // Open MPI
                    environment_count("MPI_LOCALNRANKS"),             // Hydra: MPICH and Intel MPI
@@ -59,7 +60,7 @@ inline std::uint32_t launched_ranks_on_node() {
 }
 
 /// The bytes in one of Slurm's sizes, or 0. The unit is MiB unless a letter follows.
-inline double slurm_bytes(const char* name) {
+[[gnu::cold, gnu::noinline]] inline double slurm_bytes(const char* name) {
   std::string_view text = environment_text(name);
   const double count = take_count(text);
   if (text == "K" || text == "k") return count * 0x1p10;
