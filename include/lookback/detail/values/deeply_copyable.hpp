@@ -42,7 +42,7 @@ constexpr bool takes(std::index_sequence<Each...> /*count*/) {
 /// Finds how many initializers the aggregate takes at most, and then tries as many of `Strict`.
 template <class T, class Strict, std::size_t Count = 0>
 constexpr bool members_accept() {
-  constexpr std::size_t most_members = 128;
+  constexpr std::size_t most_members = 128;  // bounds the compile time; a larger aggregate is trusted
   if constexpr (Count > most_members) {
     return true;
   } else if constexpr (takes<T, any_member>(std::make_index_sequence<Count>{}) &&

@@ -1,104 +1,28 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <boost/archive/binary_iarchive.hpp>
 #include <boost/archive/binary_oarchive.hpp>
-#include <boost/serialization/serialization.hpp>
-#include <boost/serialization/string.hpp>
-#include <boost/serialization/utility.hpp>
-#include <boost/serialization/vector.hpp>
-#include <concepts>
 #include <cstddef>
-#include <cstring>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <streambuf>
-#include <string>
-#include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "lookback/detail/support/fail.hpp"
-#include "lookback/detail/values/class_version.hpp"
-#include "lookback/detail/values/serialize_optional.hpp"
+#include "lookback/detail/values/bytes.hpp"
+#include "lookback/detail/values/class_version_check.hpp"
+#include "lookback/detail/values/transferable.hpp"
 
+// Turns a model's values into bytes and back, for messages and checkpoints. What can be copied as memory is;
+// all else goes through Boost.Serialization, whose archives are compiled only for the types that need them.
 namespace lookback::detail {
 
-using bytes = std::vector<char>;
-using byte_view = std::span<const char>;
-
-namespace probe {
-
-// As general as Boost's own overload, so a call is valid only if a more special one exists.
-template <class Archive, class T>
-void serialize(Archive&, T&, unsigned) = delete;
-
-template <class T>
-concept free_serialize = requires(boost::archive::binary_oarchive& archive, T& value) {
-  serialize(archive, value, boost::serialization::version_type{0});
-};
-
-struct named_serialize {
-  void serialize();
-};
-template <class T>
-struct with_named_serialize : T, named_serialize {};
-
-// The name is ambiguous exactly if T declares it too, even in private.
-template <class T>
-concept member_serialize = requires(boost::archive::binary_oarchive& archive, T& value) {
-  value.serialize(archive, 0U);
-}
-|| (std::is_class_v<T> && !std::is_final_v<T> && !requires { &with_named_serialize<T>::serialize; });
-
-}  // namespace probe
-
-/// Boost.Serialization knows how to write a T.
-template <class T>
-concept has_serialize =
-    probe::member_serialize<T> || probe::free_serialize<T> || std::same_as<T, std::string>;
-
-template <class T>
-concept raw_copyable = std::is_trivially_copyable_v<T>;
-
-/// The greatest `sizeof` of what travels, since that is copied on the stack.
-inline constexpr std::size_t largest_value = std::size_t{1} << 18;
-
-/// A T can travel between ranks.
-template <class T>
-concept transferable = raw_copyable<T> ||(has_serialize<T>&& std::default_initializable<T>);
-
-template <class T>
-concept plain_element =
-    raw_copyable<T> && std::default_initializable<T> && !has_serialize<T> && !std::same_as<T, bool>;
-
-/// A string, or a vector of plain elements, which travels as one block of bytes.
-template <class T>
-concept flat_sequence = std::same_as<T, std::string> ||
-    (std::same_as<T, std::vector<typename T::value_type>>&& plain_element<typename T::value_type>);
-
-/// The memory of trivially copyable values.
-template <raw_copyable T>
-byte_view bytes_of(std::span<const T> values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
-}
-
-template <raw_copyable T>
-T from_bytes(const void* source) {
-  std::array<char, sizeof(T)> copy;
-  std::memcpy(copy.data(), source, sizeof(T));
-  return std::bit_cast<T>(copy);
-}
-
-// Inlined, this draws false overflow warnings from g++ 12 in users' builds.
-[[gnu::noinline]] inline void append_bytes(bytes& buffer, byte_view part) {
-  buffer.insert(buffer.end(), part.begin(), part.end());
-}
-
+/// A header would be larger than most values, and a locale costs more to set up than they do to write.
 inline constexpr unsigned archive_flags = boost::archive::no_header | boost::archive::no_codecvt;
 
+/// The version of Boost's archive format. Archives have no header here, so a checkpoint stores it once.
 inline unsigned current_archive_version() {
   const auto version = boost::archive::BOOST_ARCHIVE_VERSION();
   return version;
@@ -129,6 +53,7 @@ class writer {
     }
   }
 
+  /// Uses the archive, even for a type that `write` would copy as memory.
   template <class T>
   void serialize(const T& value) {
     if (!stream_) stream_ = std::make_unique<stream>(buffer_);
@@ -188,6 +113,7 @@ class reader {
     }
   }
 
+  /// Reads what `serialize` wrote, over an existing value.
   template <class T>
   void deserialize(T& value) {
     if (!stream_) stream_ = std::make_unique<stream>(this);
@@ -195,7 +121,7 @@ class reader {
   }
 
  private:
-  [[noreturn]] static void refuse() {
+  [[noreturn, gnu::cold]] static void refuse() {
     fail("a value reads more than it wrote: make its save and load agree");
   }
 
@@ -225,6 +151,7 @@ bytes to_bytes(const T& value) {
 }
 
 /// A running estimate of the memory behind one T, its heap included, from the serialized size of samples.
+/// Samples get rarer as more values have been seen, and each makes up a quarter of the new estimate.
 template <class T>
 class footprint {
  public:
@@ -241,6 +168,8 @@ class footprint {
   std::size_t bytes_each() const { return sizeof(T) + heap_; }
 
  private:
+  /// Rare enough to cost next to nothing. It makes the period 511, which is odd, so that the samples do not
+  /// fall in step with a model that cycles through a power of two of values.
   static constexpr std::size_t longest_gap = 510;
 
   std::size_t seen_ = 0;

@@ -10,9 +10,10 @@
 #include <boost/serialization/optional.hpp>
 #endif
 
-// Timers make std::optional common in states. Boost.Serialization knows it from 1.84 on, but loads into a new
-// value, which resets the members that the value's `serialize` leaves out, and does not compile beside
-// Boost's own shared_ptr.hpp. This writes the same bytes, and its constraint makes it preferred to Boost's.
+// States often hold a std::optional, such as the time of a timer. Boost.Serialization knows it from 1.84 on,
+// but loads into a new value, which resets the members that the value's `serialize` leaves out, and does not
+// compile beside Boost's own shared_ptr.hpp. This writes the same bytes, and its constraint makes it
+// preferred to Boost's.
 namespace boost::serialization {
 
 template <class Archive, class T>

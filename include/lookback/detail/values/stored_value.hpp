@@ -2,10 +2,10 @@
 
 #include <array>
 #include <bit>
-#include <boost/core/demangle.hpp>
+#include <cstring>
 #include <memory>
 #include <string>
-#include <typeinfo>
+#include <type_traits>
 
 #include "lookback/detail/values/serialization.hpp"
 #include "lookback/detail/values/type_name.hpp"
@@ -13,8 +13,8 @@
 // A model's values as checkpoints hold them: each on its own, by its `serialize` or else as its bytes.
 namespace lookback::detail {
 
-/// The bytes of a T mean the same in another run. Casting to a type with a pointer or a union in it is not a
-/// constant expression.
+/// The bytes of a T mean the same in another run. The test is that `bit_cast` to it is a constant
+/// expression, which it is not if T holds a pointer or a union.
 template <class T>
 concept plain_data = raw_copyable<T> && requires {
   typename std::bool_constant<(static_cast<void>(std::bit_cast<T>(std::array<char, sizeof(T)>{})), true)>;
@@ -82,7 +82,7 @@ T blank() {
   }
 }
 
-/// What must not change between storing a T and loading it.
+/// Describes a T in a checkpoint, which is refused if the description differs from the program's.
 template <class T>
 std::string stored_form() {
   return has_serialize<T> ? type_name<T>() : concat(type_name<T>(), " (", sizeof(T), " bytes)");

@@ -8,17 +8,12 @@
 #include <typeinfo>
 
 #include "lookback/detail/support/fail.hpp"
+#include "lookback/model/class_version.hpp"
 
-namespace lookback {
+namespace lookback::detail {
 
-/// The oldest `BOOST_CLASS_VERSION` of T that a checkpoint may hold. Specialize it for a class whose
-/// `serialize` looks at its version argument and reads the older forms.
-template <class T>
-inline constexpr unsigned oldest_readable_version = boost::serialization::version<T>::value;
-
-namespace detail {
-
-/// Marks the library's own archives, since a host's may read any version that it likes.
+/// An archive flag, well above Boost's own, that marks this library's archives. Those that the user's program
+/// makes for itself are not checked.
 inline constexpr unsigned checks_class_versions = boost::archive::flags_last << 8;
 
 [[noreturn, gnu::cold]] inline void refuse_class_version(const std::type_info& type, unsigned stored,
@@ -32,15 +27,15 @@ inline constexpr unsigned checks_class_versions = boost::archive::flags_last << 
                                  name, "> to ", stored));
 }
 
-}  // namespace detail
-}  // namespace lookback
+}  // namespace lookback::detail
 
 // Boost loads every class, however deeply nested, by an unqualified call of `serialize` with a
 // `version_type`. An overload that takes this type exactly is preferred to those that take `unsigned`, so it
 // sees each stored version before the class does.
 namespace boost::serialization {
 
-/// Is declared here so that a call with it finds the same overloads as one with `version_type`.
+/// A version that has been checked, with which the call is repeated. It is in Boost's namespace so that
+/// argument-dependent lookup finds the same overloads as for `version_type`.
 struct lookback_checked_version {
   unsigned value;
 
