@@ -7,6 +7,7 @@
 #include <circuit/buses.hpp>
 #include <circuit/plan.hpp>
 #include <cstdlib>
+#include <fstream>
 #include <lookback/detail/formats/edge_list_format.hpp>
 #include <lookback/detail/formats/graph_format_detection.hpp>
 #include <lookback/io/checkpoint.hpp>

@@ -7,24 +7,13 @@
 #include <utility>
 #include <vector>
 
+#include "lookback/detail/formats/text.hpp"
 #include "lookback/detail/support/fail.hpp"
 
 namespace lookback {
-namespace detail {
 
-/// As much of a text as suits an error message.
-inline std::string excerpt(std::string_view text) {
-  constexpr std::size_t longest = 80;
-  if (text.size() <= longest) return std::string{text};
-  std::size_t end = longest;
-  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;  // not within a character of UTF-8
-  return concat(text.substr(0, end), "...");
-}
-
-}  // namespace detail
-
-/// Reads the lines of a text file, with any line ending and with or without a byte order mark, and words
-/// errors so that they name the line.
+/// Reads the lines of a text file, with any line ending and with or without a byte order mark, and makes
+/// errors that name the line.
 class line_reader {
  public:
   line_reader(std::istream& in, std::string name) : in_{&in}, name_{std::move(name)} {
@@ -34,7 +23,10 @@ class line_reader {
   /// Moves to the next line. False at the end.
   bool next() {
     if (rest_ == std::string::npos) {
-      if (!std::getline(*in_, text_)) return in_->bad() ? refuse("the file cannot be read") : false;
+      if (!std::getline(*in_, text_)) {
+        if (in_->bad()) refuse("the file cannot be read");
+        return false;
+      }
       rest_ = number_ == 0 && text_.starts_with("\xEF\xBB\xBF") ? 3 : 0;
     }
     ++number_;
@@ -48,7 +40,7 @@ class line_reader {
 
   enum class empty_lines { skipped, kept };
 
-  /// Moves to the next line that is no comment with %, and splits it at blanks. False at the end.
+  /// Moves to the next line that does not begin with %, and splits it at blanks. False at the end.
   bool next_words(std::vector<std::string_view>& words, empty_lines empty) {
     do {
       words.clear();
@@ -71,7 +63,7 @@ class line_reader {
   const std::string& name() const { return name_; }
 
   /// Throws an error about the present line, or about an earlier one.
-  [[noreturn]] bool refuse(const std::string& reason) const {
+  [[noreturn]] void refuse(const std::string& reason) const {
     refuse_at(std::max<std::size_t>(number_, 1), reason);
   }
   [[noreturn]] void refuse_at(std::size_t line, const std::string& reason) const {
@@ -81,10 +73,9 @@ class line_reader {
   /// Appends the parts of `text` between runs of blanks.
   template <class Word>
   static void split(std::string_view text, std::vector<Word>& words) {
-    const auto blank = [&](std::size_t at) { return text[at] == ' ' || text[at] == '\t'; };
     for (std::size_t end = 0; end < text.size(); ++end) {
       const std::size_t begin = end;
-      while (end < text.size() && !blank(end)) ++end;
+      while (end < text.size() && !detail::is_blank(text[end])) ++end;
       if (end > begin) words.emplace_back(text.substr(begin, end - begin));
     }
   }
@@ -92,9 +83,9 @@ class line_reader {
  private:
   std::istream* in_;
   std::string name_;
-  std::string text_;
+  std::string text_;  // up to the next \n, which is several lines if they end in \r alone
   std::string_view line_;
-  std::size_t rest_ = std::string::npos;
+  std::size_t rest_ = std::string::npos;  // where the next line begins in `text_`, if it does
   std::size_t number_ = 0;
 };
 

@@ -11,42 +11,10 @@
 #include <vector>
 
 #include "lookback/detail/formats/edge_list_layout.hpp"
-#include "lookback/io/node_names.hpp"
+#include "lookback/detail/formats/first_row_check.hpp"
+#include "lookback/io/graph_file_types.hpp"
 
 namespace lookback::detail {
-
-/// Without a header, the first row is read as an edge. This gathers from the other rows whether it was one.
-class first_row_check {
- public:
-  first_row_check(const std::vector<std::string_view>& fields, std::uint64_t from, std::uint64_t to)
-      : nodes_{from, to},
-        is_weighted_{fields.size() > 2 && (fields.back().starts_with('{') || !is_name(fields.back()))},
-        promised_rows_{fields.size() == 2 || from == to ? parse_digits(fields.back()).value_or(0) : 0} {}
-
-  void add_row(std::uint64_t from, std::uint64_t to, bool has_name) {
-    ++rows_;
-    highest_ = std::max({highest_, from, to});
-    if (has_name && (from == nodes_[0] || from == nodes_[1] || to == nodes_[0] || to == nodes_[1]))
-      meets_named_row_ = true;
-  }
-
-  /// For a row with a name: a title or a header has no node in common with the named edges below it.
-  bool may_be_title() const { return rows_ > 0 && !is_weighted_ && !meets_named_row_; }
-
-  /// For a row of numbers: "nodes edges" or "nodes nodes edges", which fit the rows below it.
-  bool may_be_sizes() const {
-    return rows_ > 1 && rows_ == promised_rows_ && highest_ <= nodes_[0] &&
-           (nodes_[0] == nodes_[1] || highest_ + 1 >= nodes_[0]);
-  }
-
- private:
-  std::array<std::uint64_t, 2> nodes_;
-  bool is_weighted_;
-  std::uint64_t promised_rows_;
-  std::uint64_t rows_ = 0;
-  std::uint64_t highest_ = 0;
-  bool meets_named_row_ = false;
-};
 
 /// Parses a table in which each row is an edge. It reads the first rows twice.
 class edge_list_parser {
@@ -134,7 +102,7 @@ class edge_list_parser {
     lines_->refuse(concat("'", excerpt(lines_->line()), "' ", reason));
   }
 
-  /// Among named nodes, "#python,#java" is no comment.
+  /// Where nodes have names, a line such as "#python,#java" may be an edge and not a comment.
   void refuse_if_edge(std::string_view comment) {
     if (comment.empty() || is_blank(comment.front())) return;
     if (layout_.header && lines_->number() <= layout_.header->line) return;
@@ -165,7 +133,7 @@ class edge_list_parser {
           concat("the node '", excerpt(label),
                  "' may stand for a missing value: correct it, or set the option labels to names"));
     }
-    std::string name;
+    std::string name;  // with one quote for each doubled one, as CSV escapes them
     for (std::size_t at = 0; at < label.size(); at += label.substr(at, 2) == "\"\"" ? 2U : 1U)
       name += label[at];
     if (const auto known = names_->find(name)) return *known;

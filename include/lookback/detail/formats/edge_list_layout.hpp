@@ -33,11 +33,12 @@ class layout_finder {
 
   edge_list_layout find() {
     layout_.header = header_finder{sample_, *options_}.take();
-    if (sample_.rows.empty()) fail(lines_->name(), " has no edges: write a source and a target on each line");
+    if (sample_.rows().empty())
+      fail(lines_->name(), " has no edges: write a source and a target on each line");
     layout_.first_line = first().line;
     layout_.separator = separator();
-    for (sampled_row& row : sample_.rows) row.split_at(layout_.separator);
-    if (layout_.header && layout_.header->numbers() == layout_.header->fields.size()) layout_.header.reset();
+    sample_.split_rows_at(layout_.separator);
+    if (layout_.header && layout_.header->has_only_numbers()) layout_.header.reset();
     if (options_->columns) {
       use_chosen_columns(*options_->columns);
     } else if (layout_.header) {
@@ -52,13 +53,13 @@ class layout_finder {
   }
 
  private:
-  const sampled_row& first() const { return sample_.rows.front(); }
+  const sampled_row& first() const { return sample_.rows().front(); }
 
-  /// A name may hold another separator, but a header seldom does.
+  /// The header's separator is trusted most, since the name of a node may contain another, such as a comma.
   char separator() const {
     const char of_header = layout_.header ? layout_.header->separator : ' ';
     return of_header != ' ' && first().text.find(of_header) != std::string::npos ? of_header
-                                                                                 : sample_.separator;
+                                                                                 : sample_.usual_separator();
   }
 
   [[noreturn]] void ask_for_columns(const sampled_row& row, const std::string& reason) const {
@@ -134,9 +135,10 @@ class layout_finder {
   /// Source, target and perhaps a weight, unless the rows look like something else.
   void use_first_columns() {
     // KONECT's first comment tells the kind of network. Its columns are source, target, weight and time.
-    const std::string_view kind = sample_.comments.empty() ? "" : sample_.comments[0].field(0);
+    const auto& comment = sample_.first_comment();
+    const std::string_view kind = comment ? comment->field(0) : "";
     if (kind == "bip") {
-      lines_->refuse_at(sample_.comments[0].line,
+      lines_->refuse_at(comment->line,
                         "'bip' means that each column numbers its own nodes: give the two kinds different "
                         "names, or set the option columns to 1,2 if equal numbers are one node");
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -30,11 +31,14 @@ struct sampled_row {
     return column < fields.size() ? fields[column] : std::string_view{};
   }
 
+  /// How many of the fields are numbers.
   std::size_t numbers() const {
     return static_cast<std::size_t>(std::count_if(fields.begin(), fields.end(), [](const std::string& each) {
       return !each.empty() && !is_name(each);
     }));
   }
+
+  bool has_only_numbers() const { return numbers() == fields.size(); }
 
   std::size_t line;
   std::string text;
@@ -46,26 +50,51 @@ struct sampled_row {
 class edge_list_sample {
  public:
   explicit edge_list_sample(line_reader& lines) {
-    while (rows.size() < most_rows && lines.next()) {
+    while (rows_.size() < most_rows && lines.next()) {
       if (const auto comment = comment_in(lines.line())) {
-        if (rows.empty()) comments.emplace_back(lines.number(), *comment);
-        if (comments.size() > 2) comments.erase(comments.begin() + 1);
+        if (!rows_.empty()) continue;
+        last_comment_.emplace(lines.number(), *comment);
+        if (!first_comment_) first_comment_ = last_comment_;
       } else if (sampled_row row{lines.number(), lines.line()}; !row.fields.empty()) {
-        rows.push_back(std::move(row));
+        rows_.push_back(std::move(row));
       }
     }
     find_usual_shape();
   }
 
+  const std::vector<sampled_row>& rows() const { return rows_; }
+
+  /// Of the comments above the first row.
+  const std::optional<sampled_row>& first_comment() const { return first_comment_; }
+  const std::optional<sampled_row>& last_comment() const { return last_comment_; }
+
+  /// The usual shape: the separator and the number of fields that most rows have.
+  char usual_separator() const { return usual_separator_; }
+  std::size_t usual_width() const { return usual_width_; }
+
+  /// Removes a row and all above it, and returns that row.
+  sampled_row take_row(std::size_t index) {
+    sampled_row taken = std::move(rows_[index]);
+    rows_.erase(rows_.begin(), rows_.begin() + static_cast<std::ptrdiff_t>(index) + 1);
+    return taken;
+  }
+
+  /// Undoes `take_row(0)`.
+  void put_back(sampled_row first) { rows_.insert(rows_.begin(), std::move(first)); }
+
+  void split_rows_at(char separator) {
+    for (sampled_row& row : rows_) row.split_at(separator);
+  }
+
   bool has_usual_shape(const sampled_row& row) const {
-    return row.separator == separator && row.fields.size() == width;
+    return row.separator == usual_separator_ && row.fields.size() == usual_width_;
   }
 
   /// Whether a name in the row also stands in a different row of the usual shape, as nodes do.
   bool shares_a_name(const sampled_row& row) const {
     const std::set<std::string_view> own{row.fields.begin(), row.fields.end()};
     const auto shared = [&](const std::string& field) { return own.contains(field) && is_name(field); };
-    return std::any_of(rows.begin(), rows.end(), [&](const sampled_row& other) {
+    return std::any_of(rows_.begin(), rows_.end(), [&](const sampled_row& other) {
       return has_usual_shape(other) && other.fields != row.fields &&
              std::any_of(other.fields.begin(), other.fields.end(), shared);
     });
@@ -77,10 +106,11 @@ class edge_list_sample {
     const auto has_name = [&](const sampled_row& row) {
       return is_name(row.field(source)) || is_name(row.field(target));
     };
-    if (has_name(rows.front()) && (rows.size() == 1 || std::any_of(rows.begin() + 1, rows.end(), has_name)))
+    if (has_name(rows_.front()) &&
+        (rows_.size() == 1 || std::any_of(rows_.begin() + 1, rows_.end(), has_name)))
       return true;
     std::map<std::string_view, const sampled_row*> first_seen;
-    for (const sampled_row& row : rows) {
+    for (const sampled_row& row : rows_) {
       for (const std::string_view label : {row.field(source), row.field(target)}) {
         if (is_name(label) && first_seen.try_emplace(label, &row).first->second->fields != row.fields)
           return true;
@@ -91,14 +121,14 @@ class edge_list_sample {
 
   /// Whether the first column counts the rows, from 0 or from 1.
   bool counts_rows() const {
-    std::uint64_t next = rows.front().field(0) == "0" ? 0 : 1;
-    return std::all_of(rows.begin(), rows.end(),
+    std::uint64_t next = rows_.front().field(0) == "0" ? 0 : 1;
+    return std::all_of(rows_.begin(), rows_.end(),
                        [&](const sampled_row& row) { return parse_digits(row.field(0)) == next++; });
   }
 
-  /// Whether every value of a column is as large as the seconds since 1970 have been from 1973 on.
+  /// Whether every value of a column could be a Unix time. Those have been at least 10^8 since 1973.
   bool holds_clock_times(std::size_t column) const {
-    return std::all_of(rows.begin(), rows.end(), [&](const sampled_row& row) {
+    return std::all_of(rows_.begin(), rows_.end(), [&](const sampled_row& row) {
       const auto number = parse_decimal(row.field(column));
       return number && number->magnitude() >= 1e8;
     });
@@ -110,44 +140,43 @@ class edge_list_sample {
     const auto could_be_contact = [](const sampled_row& row) {
       return parse_node_number(row.field(2)) && row.field(1) != row.field(2);
     };
-    if (!std::all_of(rows.begin(), rows.end(), could_be_contact)) return false;
+    if (!std::all_of(rows_.begin(), rows_.end(), could_be_contact)) return false;
     const auto is_loop = [](const sampled_row& row) { return row.field(0) == row.field(1); };
-    if (rows.size() > 1 && counts_rows() && std::any_of(rows.begin(), rows.end(), is_loop)) return true;
+    if (rows_.size() > 1 && counts_rows() && std::any_of(rows_.begin(), rows_.end(), is_loop)) return true;
     const value_set first = values(0);
     const value_set second = values(1);
     const value_set third = values(2);
+    // The two columns of nodes tend to share values, which a column of times does with neither.
     const double as_edges = similarity(first, second);
     if (as_edges == 0 && (holds_clock_times(0) ? !holds_clock_times(1) : is_periodic(first))) return true;
-    if (first == value_set{"0"} || first == value_set{"1"}) return false;  // a star
+    if (first == value_set{"0"} || first == value_set{"1"}) return false;  // a star around one node
     const double as_contacts = similarity(second, third);
+    // A weight may equal a node by chance, so the overlap must be sizeable, and clearly the greatest.
     return as_contacts >= 0.1 && as_contacts > 2 * std::max(as_edges, similarity(first, third));
   }
 
-  std::vector<sampled_row> rows;
-  std::vector<sampled_row> comments;  ///< the first and the last of those above the rows
-  char separator = ' ';               ///< of the usual row
-  std::size_t width = 0;              ///< of the usual row
-
  private:
   using value_set = std::set<std::string_view>;
+
+  /// Enough for nodes to recur in most files, and few enough to take no noticeable time.
   static constexpr std::size_t most_rows = 1000;
 
-  /// The most frequent shape. A tie goes to the later, since titles come first.
+  /// Of two shapes that are equally frequent it takes the later, since titles come first.
   void find_usual_shape() {
     std::map<std::pair<char, std::size_t>, std::size_t> counts;
     std::size_t most = 0;
-    for (const sampled_row& row : rows) {
+    for (const sampled_row& row : rows_) {
       const std::size_t count = ++counts[{row.separator, row.fields.size()}];
       if (row.fields.size() < 2 || count < most) continue;
       most = count;
-      separator = row.separator;
-      width = row.fields.size();
+      usual_separator_ = row.separator;
+      usual_width_ = row.fields.size();
     }
   }
 
   value_set values(std::size_t column) const {
     value_set found;
-    for (const sampled_row& row : rows) found.insert(row.field(column));
+    for (const sampled_row& row : rows_) found.insert(row.field(column));
     return found;
   }
 
@@ -164,6 +193,12 @@ class edge_list_sample {
     for (const std::string_view each : times) period = std::gcd(period, parse_node_number(each).value_or(1));
     return times.size() > 1 && period >= 10;
   }
+
+  std::vector<sampled_row> rows_;
+  std::optional<sampled_row> first_comment_;
+  std::optional<sampled_row> last_comment_;
+  char usual_separator_ = ' ';
+  std::size_t usual_width_ = 0;
 };
 
 }  // namespace lookback::detail

@@ -2,36 +2,21 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
-#include <string>
+#include <string_view>
 #include <tuple>
 #include <vector>
 
 #include "lookback/detail/formats/edge_list_format.hpp"
 #include "lookback/detail/formats/graph_format_detection.hpp"
 #include "lookback/detail/support/index_map.hpp"
+#include "lookback/io/graph_file_types.hpp"
 #include "lookback/partition/partition.hpp"
 
-namespace lookback {
-
-/// How a file was read. It is the same on every rank; show it to the user, so that a misreading is noticed.
-struct graph_file_summary {
-  graph_format format = graph_format::detect;
-  std::uint64_t nodes = 0;
-  std::uint64_t edges = 0;              ///< a pair that is linked both ways by the reader counts once
-  std::optional<edge_columns> columns;  ///< none for METIS
-  node_names names;                     ///< empty if the file numbers its nodes
-
-  /// What the file calls a node.
-  std::string label_of(std::uint64_t id) const { return names.empty() ? std::to_string(id) : names.at(id); }
-
-  /// The id for a name in the file or, if it numbers its nodes, for any whole number.
-  std::optional<std::uint64_t> id_of(const std::string& label) const {
-    return names.empty() ? detail::parse_node_number(label) : names.find(label);
-  }
-};
-
-namespace detail {
+// The readers of graph files. Every rank parses the whole file, and keeps its own share. `format_of` chooses
+// the parser. METIS and Matrix Market files have a fixed form. An edge list has none, so its layout is
+// inferred from a sample of its first rows; where two readings are plausible, the reader does not guess, but
+// throws an error that names the option which decides.
+namespace lookback::detail {
 
 struct listed_node {
   std::uint64_t id;
@@ -64,6 +49,7 @@ class graph_file_share {
   std::vector<listed_edge> edges;
 
  private:
+  /// A rough figure for a node in this share and in the graph. It only serves to refuse an absurd size line.
   static constexpr std::uint64_t least_bytes_per_node = 100;
 
   bool is_in_own_block(std::uint64_t id, std::uint64_t count) const {
@@ -138,5 +124,4 @@ class graph_file_share {
   bool both_ways_;
 };
 
-}  // namespace detail
-}  // namespace lookback
+}  // namespace lookback::detail

@@ -6,7 +6,7 @@
 
 #include "lookback/detail/formats/matrix_market_format.hpp"
 #include "lookback/detail/formats/metis_format.hpp"
-#include "lookback/io/graph_file_options.hpp"
+#include "lookback/io/graph_file_types.hpp"
 
 // Each function here leaves the reader at the start of the file.
 namespace lookback::detail {

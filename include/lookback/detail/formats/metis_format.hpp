@@ -35,7 +35,7 @@ class metis_parser {
   void parse(std::invocable<std::uint64_t, float> auto&& vertex,
              std::invocable<std::uint64_t, std::uint64_t, float> auto&& edge) {
     std::uint64_t listed = 0;
-    std::uint64_t asymmetry = 0;
+    std::uint64_t asymmetry = 0;  // a sum of hashes, in which the two directions of an edge cancel
     const std::size_t stride = has_edge_weights_ ? 2 : 1;
     const std::size_t first = (has_sizes_ ? 1 : 0) + vertex_weights_;
     for (std::uint64_t from = 1; from <= vertices_; ++from) {
@@ -67,6 +67,7 @@ class metis_parser {
  private:
   std::uint64_t number(std::size_t index) const {
     const auto value = parse_digits(words_[index]);
+    // The bound keeps sums and small multiples of these numbers from overflowing.
     if (!value || *value >> 40 != 0)
       lines_->refuse(concat("'", excerpt(words_[index]), "' is not a whole number below 2^40"));
     return *value;

@@ -39,9 +39,9 @@ inline bool take_sign(std::string_view& text) {
   return negative;
 }
 
-/// Reads such as -12, 0.5, 0,5 and 1e+05. Not every standard library has `std::from_chars` for these.
+/// Reads numbers such as -12, 0.5, 0,5 and 1e+05. Not every standard library has `std::from_chars` for these.
 inline std::optional<decimal> parse_decimal(std::string_view text) {
-  constexpr std::uint64_t full = 1'000'000'000'000'000'000;
+  constexpr std::uint64_t full = 1'000'000'000'000'000'000;  // one more digit might not fit
   decimal number{.negative = take_sign(text)};
   bool has_digit = false;
   bool in_fraction = false;
@@ -66,7 +66,7 @@ inline std::optional<decimal> parse_decimal(std::string_view text) {
   text.remove_prefix(1);
   const std::int64_t sign = take_sign(text) ? -1 : 1;
   const auto power = parse_digits(text);
-  if (!power || *power > 9999) return std::nullopt;
+  if (!power || *power > 9999) return std::nullopt;  // far beyond any double, and safe from overflow
   number.exponent += sign * static_cast<std::int64_t>(*power);
   return number;
 }
@@ -76,8 +76,8 @@ inline bool may_group_thousands(std::string_view text, char mark) {
   return text.size() > 4 && text.size() < 8 && text[text.size() - 4] == mark && text.front() != '0';
 }
 
-/// A whole number that was written from a floating-point one, such as 7.0, NumPy's 7.000e+00 or R's 1e+05,
-/// unless it may have been rounded on the way.
+/// A whole number that was written from a floating-point one, such as 7.0, NumPy's 7.000e+00 or R's 1e+05.
+/// Empty if it may have been rounded on the way, since two ids could then have become one.
 inline std::optional<std::uint64_t> parse_whole_float(std::string_view text) {
   auto number = parse_decimal(text);
   if (!number || number->negative || may_group_thousands(text, '.') || text.find(',') != text.npos)

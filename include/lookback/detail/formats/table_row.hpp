@@ -1,34 +1,16 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "lookback/detail/formats/number_text.hpp"
+#include "lookback/detail/formats/text.hpp"
 
 // The fields of one line of a table. The separator ' ' stands for any run of spaces and tabs.
 namespace lookback::detail {
-
-inline bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
-
-inline std::string lower_case(std::string_view text) {
-  std::string lower{text};
-  for (char& letter : lower) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return lower;
-}
-
-/// A text in lower case, without the blanks and the punctuation of ASCII.
-inline std::string folded(std::string_view text) {
-  std::string kept;
-  for (const char letter : lower_case(text)) {
-    if ((letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') || (letter & 0x80) != 0)
-      kept += letter;
-  }
-  return kept;
-}
 
 /// Whether the text begins with what a spreadsheet writes for a failed formula, such as #DIV/0! or #N/A.
 inline bool begins_with_error_cell(std::string_view text) {
@@ -61,8 +43,8 @@ inline std::optional<std::string_view> comment_in(std::string_view line) {
 /// Splits lines at a separator. A field may be in quotes or, as the last, be a dictionary in braces.
 class row_splitter {
  public:
-  /// The fields, without their quotes and padding, a comment, and empty ones at the end. They last until the
-  /// next call, and no longer than the line.
+  /// The fields, without their quotes and padding. A trailing comment and empty fields at the end are left
+  /// out. The result lasts until the next call, and no longer than the line.
   const std::vector<std::string_view>& split(std::string_view line, char separator) {
     rest_ = line;
     separator_ = separator == '\t' && line.find('\t') == line.npos ? ' ' : separator;
@@ -107,7 +89,7 @@ class row_splitter {
     bool quoted = false;
     for (std::size_t at = 0; at < rest_.size(); ++at) {
       const char letter = rest_[at];
-      if (letter > '#' && letter != separator_) continue;  // blanks and quotes come before # in ASCII
+      if (letter > '#' && letter != separator_) continue;  // a shortcut: blanks and quotes are below #
       if (letter == '"' && rest_.front() == '"') quoted = !quoted;
       if (!quoted && (separates(letter) || (letter == '#' && at > 0 && rest_.substr(at - 1, 3) == " # ")))
         return at;
@@ -120,12 +102,6 @@ class row_splitter {
     rest_.remove_prefix(length);
     if (field.size() < 2 || field.front() != '"' || field.back() != '"') return field;
     return trimmed(field.substr(1, field.size() - 2));
-  }
-
-  static std::string_view trimmed(std::string_view text) {
-    while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
-    while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
-    return text;
   }
 
   std::string_view rest_;
