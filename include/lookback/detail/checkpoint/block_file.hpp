@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <boost/crc.hpp>
 #include <cstdint>
@@ -8,6 +9,7 @@
 #include <string_view>
 
 #include "lookback/detail/output/durable_file.hpp"
+#include "lookback/detail/values/serialization.hpp"
 
 // The framing of checkpoint files: a signature, a version, and checksummed blocks of which the last is empty.
 // docs/checkpoints.md describes the format.
@@ -16,7 +18,8 @@ namespace lookback::detail {
 inline constexpr std::string_view checkpoint_signature = "lookback";
 inline constexpr std::uint32_t checkpoint_version = 2;
 
-/// Whether a file begins with the signature and a version. No text does, since a version has zero bytes.
+/// Whether a file begins with the signature and a version. No text file does, since a version contains bytes
+/// that are zero.
 inline bool is_checkpoint_file(const std::filesystem::path& path) {
   std::array<char, checkpoint_signature.size() + sizeof checkpoint_version> start{};
   std::error_code absent;

@@ -16,11 +16,13 @@
 // format.
 namespace lookback::detail {
 
+/// Says which generation of a folder is its checkpoint, and what that holds.
 struct manifest {
   std::uint32_t format = checkpoint_version;
   std::uint64_t generation = 0;
-  std::uint64_t token = 0;  ///< random, and repeated in each share
-  std::uint32_t shares = 0;
+  std::uint64_t token =
+      0;  ///< random, and repeated in each share, so that those of two checkpoints cannot be mixed
+  std::uint32_t shares = 0;  ///< one file for each rank that saved
   std::uint32_t archive_version = 0;
   std::string model;
   bytes summary;
@@ -48,6 +50,10 @@ inline manifest parse_manifest(byte_view content) {
   return found;
 }
 
+inline manifest manifest_in(const std::filesystem::path& folder) {
+  return parse_manifest(read_manifest(folder));
+}
+
 inline void write_manifest(const std::filesystem::path& path, const manifest& written) {
   bytes content;
   writer out{content};
@@ -68,6 +74,11 @@ inline constexpr std::string_view generation_prefix = "generation-";
 inline std::filesystem::path generation_folder(const std::filesystem::path& folder,
                                                std::uint64_t generation) {
   return folder / concat(generation_prefix, generation);
+}
+
+inline std::filesystem::path share_path(const std::filesystem::path& folder, const manifest& of,
+                                        std::uint32_t index) {
+  return generation_folder(folder, of.generation) / concat("share-", index);
 }
 
 /// The generation whose folder has this name, if it is the name of one.

@@ -12,7 +12,7 @@
 // The state in this file is global, since a signal handler can reach nothing else.
 namespace lookback::detail {
 
-/// While one lives, the process is running a simulation or saving it, and a signal to end waits for that.
+/// Marks a time in which the process runs or saves a simulation. SIGTERM and SIGINT are held until it ends.
 class termination_delay {
  public:
   termination_delay() { ++living; }
@@ -28,9 +28,9 @@ class termination_delay {
 
 /// Catches one signal for as long as any watch on it lives.
 ///
-/// SIGTERM and SIGINT are never lost. Between runs nobody knows whether another run will come and ask for
-/// them, so they wait for a second. Then, or when the last watch or the process ends, they take the course
-/// that they would have taken without a watch.
+/// SIGTERM and SIGINT are never lost. One that comes between runs is held for a second, in case another run
+/// starts and answers it. If none does, or if the last watch or the process ends first, the signal is raised
+/// again under the handler that was in force before the watch.
 template <int Signal>
 class signal_watch {
  public:
@@ -58,6 +58,8 @@ class signal_watch {
 
  private:
   static constexpr bool terminates = Signal == SIGTERM || Signal == SIGINT;
+
+  /// Long enough for a loop of short runs to start its next, and short enough for Ctrl-C to feel prompt.
   static constexpr std::time_t seconds_of_grace = 1;
 
   static void install() {
@@ -97,6 +99,7 @@ class signal_watch {
     timer_settime(timer, 0, &period, nullptr);
   }
 
+  /// Raises an unanswered signal under the previous handler.
   static void pass_on() {
     if (!unanswered.exchange(false)) return;
     tick_every(0);
@@ -108,7 +111,9 @@ class signal_watch {
 
   static inline std::atomic<unsigned> arrivals = 0;
   static inline std::atomic<bool> unanswered = false;
-  static inline std::atomic<bool> overdue = false;  // so that this is no launcher's echo of the first signal
+  // The time of grace has passed, so a further signal is a new one, and not the launcher forwarding the
+  // first.
+  static inline std::atomic<bool> overdue = false;
   static inline std::atomic<int> watches = 0;
   static inline struct sigaction previous {};
   static inline timer_t timer{};

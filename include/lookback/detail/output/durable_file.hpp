@@ -11,7 +11,8 @@
 #include <system_error>
 #include <utility>
 
-#include "lookback/detail/values/serialization.hpp"
+#include "lookback/detail/support/fail.hpp"
+#include "lookback/detail/values/bytes.hpp"
 
 namespace lookback::detail {
 
@@ -25,7 +26,7 @@ class durable_file {
     read = O_RDONLY
   };
 
-  /// A good size for one `read`.
+  /// A size for one `read` at which the cost of the system call no longer matters.
   static constexpr std::uint64_t buffer_bytes = 1 << 16;
 
   durable_file(std::filesystem::path path, access mode)
@@ -74,7 +75,7 @@ class durable_file {
     if (duplicate < 0 || ::close(std::exchange(descriptor_, duplicate)) != 0) refuse("write");
   }
 
-  /// Pipes and devices have nothing to force.
+  /// Forces the content to the disk. Pipes and devices have nothing to force, and answer EINVAL.
   void sync() {
     if (::fsync(descriptor_) != 0 && errno != EINVAL) refuse("write");
     confirm_writes();

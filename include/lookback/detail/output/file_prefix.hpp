@@ -8,10 +8,12 @@
 #include <string>
 
 #include "lookback/detail/output/durable_file.hpp"
+#include "lookback/detail/values/serialization.hpp"
 
 namespace lookback::detail {
 
-/// What a file held at some moment. Files only grow, so it begins with that ever after.
+/// What an output file held at some moment. Output is only appended, so the file still begins with that
+/// later.
 struct file_prefix {
   std::uint64_t length = 0;
   std::optional<std::uint32_t> checksum;  ///< format 1 has none
@@ -36,6 +38,7 @@ class prefix_scanner {
     return {scanned_, checksum_.checksum()};
   }
 
+  /// Whether the file begins with a prefix, which must be no shorter than those asked for before.
   bool finds(const file_prefix& wanted) {
     const file_prefix found = up_to(wanted.length);
     return found.length == wanted.length && (!wanted.checksum || found.checksum == wanted.checksum);

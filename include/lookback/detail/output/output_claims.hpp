@@ -14,13 +14,14 @@
 #include <vector>
 
 #include "lookback/detail/checkpoint/manifest.hpp"
-#include "lookback/detail/net/collectives.hpp"
 
 namespace lookback::detail {
 
-/// The checkpoints that continue one output file. A run may open the file long before it names a checkpoint
-/// folder, so a hidden list beside the file leads to them. An entry counts only while the folder's manifest
-/// has the file's content, so removing the folder frees the file.
+/// The checkpoints that continue one output file, and so have a *claim* on the start of its content.
+///
+/// A run may open the file long before it names a checkpoint folder, so a hidden list beside the file leads
+/// to those folders. An entry counts only while the file begins as that folder's manifest says, so removing
+/// the folder frees the file.
 class output_claims {
   using path = std::filesystem::path;
 
@@ -34,16 +35,18 @@ class output_claims {
   void add(const path& folder) const {
     if (::access(list_.parent_path().c_str(), W_OK) != 0) return;
     std::ostringstream line;
-    line << entry_for(folder).first << ' ' << std::quoted(file_.string()) << '\n';
+    line << relative_to_list(folder) << ' ' << std::quoted(file_.string()) << '\n';
     durable_file list{list_, durable_file::access::append};
     list.write(line.str());
     list.sync();
   }
 
-  bool has(const path& folder) const { return entries().contains(entry_for(folder)); }
+  bool has(const path& folder) const {
+    return entries().contains({relative_to_list(folder), file_.string()});
+  }
 
   void clear() const {
-    std::error_code ignored;  // entries that stay do not match the new content
+    std::error_code ignored;  // a list that stays is harmless, since its entries do not match the new content
     std::filesystem::remove(list_, ignored);
   }
 
@@ -59,7 +62,7 @@ class output_claims {
 
   /// Gives a copy of the file to each checkpoint that needs more than its first `length` bytes.
   void keep_copies_beyond(std::uint64_t length) const {
-    path first;
+    path first;  // the other copies are hard links to this one, where the file system allows
     for (const claim& each : claims_beyond(length)) {
       const path copy = kept_output(each.generation, each.prefix);
       if (!each.prefix.checksum || std::filesystem::exists(copy)) continue;
@@ -83,9 +86,9 @@ class output_claims {
     file_prefix prefix;
   };
 
-  /// The folder is relative to the list, so that both can move together.
-  entry entry_for(const path& folder) const {
-    return {resolved(folder).lexically_relative(list_.parent_path()), file_.string()};
+  /// The list holds relative paths, so that it and the folder can be moved together.
+  path relative_to_list(const path& folder) const {
+    return resolved(folder).lexically_relative(list_.parent_path());
   }
 
   std::set<entry> entries() const {
@@ -96,6 +99,7 @@ class output_claims {
     return all;
   }
 
+  /// The claims that count, and that need more than the first `length` bytes.
   std::vector<claim> claims_beyond(std::uint64_t length) const {
     std::vector<claim> found;
     if (!std::filesystem::is_regular_file(file_)) return found;
@@ -105,7 +109,7 @@ class output_claims {
       // A manifest that does not say what it needs, being older, newer or damaged, claims any content.
       claim made{generation_folder(folder, 0), {1, std::nullopt}};
       attempt([&, &name = name] {
-        manifest saved = parse_manifest(read_manifest(folder));
+        manifest saved = manifest_in(folder);
         if (saved.format > 1) made = {generation_folder(folder, saved.generation), saved.outputs[name]};
       });
       if (made.prefix.length > length) found.push_back(made);

@@ -10,6 +10,11 @@
 
 namespace lookback::detail {
 
+/// Locks an output file until it is closed, or throws.
+inline void lock_output(const durable_file& file, const std::string& name) {
+  if (!file.try_lock()) fail("another run is writing to ", name);
+}
+
 /// An output file that one rank holds open and locked. Opening it changes none of its content.
 class output_file {
  public:
@@ -17,7 +22,7 @@ class output_file {
       : path_{path},
         device_{is_device(path)},
         file_{path, device_ ? durable_file::access::append : durable_file::access::append_and_read} {
-    if (!device_ && !file_.try_lock()) fail("another run is writing to ", path_);
+    if (!device_) lock_output(file_, path_);
   }
 
   bool can_be_continued() const { return !device_; }
@@ -31,8 +36,8 @@ class output_file {
     length_ = saved.length;
   }
 
-  /// Drops all that is not continued.
-  void cut_back() {
+  /// Drops all but the part that `continue_from` has found.
+  void truncate() {
     if (!device_) file_.truncate(length_);
   }
 
@@ -42,13 +47,14 @@ class output_file {
     unconfirmed_ |= !text.empty();
   }
 
+  /// Throws if the file system has refused a write belatedly.
   void confirm_writes() {
     if (std::exchange(unconfirmed_, false)) file_.confirm_writes();
   }
 
   /// Makes all that has been written durable. Only now is its checksum taken, so that a run without
   /// checkpoints pays nothing for it.
-  file_prefix secure() {
+  file_prefix make_durable() {
     file_.sync();
     sync_folder(resolved(path_).parent_path());
     const file_prefix written = scanner_.up_to(length_);

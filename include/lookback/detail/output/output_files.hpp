@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -17,8 +16,12 @@
 
 namespace lookback::detail {
 
-/// All files that a simulation writes. Every reason to refuse a run is looked for before any file is changed.
-/// Only rank 0 follows an output's claims to checkpoint folders.
+/// All files that a simulation writes.
+///
+/// A checkpoint records how much of each file had been written, and a run that resumes from it *continues*
+/// the file: it checks that part, cuts off the rest and appends. A fresh run replaces the file, unless a
+/// checkpoint still needs it (see `output_claims`). Every reason to refuse a run is looked for before any
+/// file is changed. Only rank 0 reads or changes claims.
 class output_files final : public run_files {
   using path = std::filesystem::path;
 
@@ -29,7 +32,7 @@ class output_files final : public run_files {
     output_scope scope;
     std::string header;
     std::optional<output_file> own{};  ///< open from the first run on, if this rank writes one
-    int files = 0;                     ///< with those of ranks that only earlier runs had
+    int files = 0;                     ///< counting those that an earlier run on more ranks has left
     bool opened = false;
 
     std::string name(int rank) const {
@@ -51,7 +54,7 @@ class output_files final : public run_files {
     reserved_.push_back(given);
   }
 
-  /// Has the files continued as a generation of a checkpoint folder saved them.
+  /// Makes `open` continue the files as one generation of a checkpoint folder has saved them.
   void resume(path generation, file_prefixes saved) {
     checked_ = false;
     resumed_from_ = std::move(generation);
@@ -66,22 +69,25 @@ class output_files final : public run_files {
       count_files(distinct_files());
       require_all_continued();
       for (const path& each : reserved_) require_replaceable(each);
-      for_each_unopened(0, 1, [&](const output& /*of*/, int /*rank*/, const std::string& name) {
-        resumed_from_ ? require_no_checkpoint_file(name) : require_replaceable(name);
-      });
+      for (const file& each : unopened_files())
+        resumed_from_ ? require_no_checkpoint_file(each.name) : require_replaceable(each.name);
     });
+    // Only rank 0 has counted the files, so its count is the greatest.
     for (auto& each : outputs_) each->files = -least_of_all(*network_, -each->files);
     checked_ = true;
   }
 
+  /// Collective: opens the outputs that have been added since the last call.
   void open() override {
     check();
     if (std::ranges::all_of(outputs_, [](const auto& each) { return each->opened; })) return;
-    if (resumed_from_) on_root(*network_, [&] { for_each_unopened(0, 1, member(&output_files::recover)); });
-    for (const auto step : {&output_files::take, &output_files::begin_writing})
-      run_and_share_errors(*network_,
-                           [&] { for_each_unopened(network_->rank(), network_->size(), member(step)); });
-    on_root(*network_, [&] { for_each_unopened(0, 1, member(&output_files::update_claims)); });
+    // Each step ends on all ranks before the next begins.
+    if (resumed_from_)
+      on_root(*network_, [&] { for_each(unopened_files(), &output_files::keep_and_restore_copies); });
+    const std::vector<file> own = unopened_files(network_->rank(), network_->size());
+    run_and_share_errors(*network_, [&] { for_each(own, &output_files::lock_and_verify); });
+    run_and_share_errors(*network_, [&] { for_each(own, &output_files::begin_writing); });
+    on_root(*network_, [&] { for_each(unopened_files(), &output_files::update_claims); });
     for (auto& each : outputs_) each->opened = true;
   }
 
@@ -102,7 +108,7 @@ class output_files final : public run_files {
       file_prefixes own = of_absent_ranks_;
       for (auto& each : outputs_) {
         if (each->own && each->own->can_be_continued())
-          own[each->name(network_->rank())] = each->own->secure();
+          own[each->name(network_->rank())] = each->own->make_durable();
       }
       writer out{to_root[0]};
       write_prefixes(out, own);
@@ -123,22 +129,30 @@ class output_files final : public run_files {
   }
 
  private:
-  using file_step = std::function<void(output&, int rank, const std::string& name)>;
+  /// One file of an output.
+  struct file {
+    output* of;
+    int rank;  ///< that writes it, or wrote it in an earlier run
+    std::string name;
+  };
 
-  file_step member(void (output_files::*step)(output&, int, const std::string&)) {
-    return std::bind_front(step, this);
+  /// In each series, those with the numbers `first`, `first + stride` and so on.
+  std::vector<file> unopened_files(int first = 0, int stride = 1) const {
+    std::vector<file> found;
+    for (const auto& each : outputs_) {
+      for (int rank = first; !each->opened && rank < each->files; rank += stride)
+        found.push_back({each.get(), rank, each->name(rank)});
+    }
+    return found;
   }
 
-  /// Visits the files with the numbers `first`, `first + stride` and so on.
-  void for_each_unopened(int first, int stride, const file_step& step) {
-    for (auto& each : outputs_) {
-      for (int rank = first; !each->opened && rank < each->files; rank += stride)
-        step(*each, rank, each->name(rank));
-    }
+  void for_each(const std::vector<file>& files, void (output_files::*step)(const file&)) {
+    for (const file& each : files) (this->*step)(each);
   }
 
   int writers(const output& of) const { return of.scope == output_scope::merged ? 1 : network_->size(); }
 
+  /// The files that this run writes. Throws if two of its paths lead to one file.
   std::map<file_identity, path> distinct_files() const {
     std::vector<path> names = reserved_;
     for (const auto& each : outputs_) {
@@ -154,7 +168,8 @@ class output_files final : public run_files {
     return distinct;
   }
 
-  /// An earlier run's series is numbered from 0 with no gap. Any other file with a number is not ours.
+  /// Finds how long each series is. One that an earlier run has left is numbered from 0 with no gap, so a
+  /// file beyond a gap is somebody else's and is left alone.
   void count_files(const std::map<file_identity, path>& written) {
     for (auto& each : outputs_) {
       const auto in_series = [&](int rank) {
@@ -168,6 +183,7 @@ class output_files final : public run_files {
     }
   }
 
+  /// A resumed run must write exactly the outputs that its checkpoint has, if that has any.
   void require_all_continued() const {
     if (continued_.empty()) return;
     file_prefixes left = continued_;
@@ -198,24 +214,27 @@ class output_files final : public run_files {
     return found == continued_.end() ? file_prefix{} : found->second;
   }
 
-  /// Several checkpoints may continue one file from different lengths. Those that need more than the resumed
-  /// one get a copy, and the resumed one may have been given such a copy itself.
-  void recover(output& /*of*/, int /*rank*/, const std::string& name) {
+  /// Several checkpoints may continue one file from different lengths. Before the file is cut, those that
+  /// need more of it than the resumed one get a copy. If the resumed one was once given a copy in this way,
+  /// and the file no longer begins as it saved it, the file is restored from that copy.
+  void keep_and_restore_copies(const file& target) {
+    const std::string& name = target.name;
     const file_prefix saved = continued_part(name);
     const path copy = kept_output(*resumed_from_, saved);
     if (!std::filesystem::exists(copy)) return output_claims{name}.keep_copies_beyond(saved.length);
-    durable_file file{name, durable_file::access::append_and_read};
-    if (!file.try_lock()) fail("another run is writing to ", name);
-    const bool intact = prefix_scanner{file}.finds(saved);
+    durable_file content{name, durable_file::access::append_and_read};
+    lock_output(content, name);
+    const bool intact = prefix_scanner{content}.finds(saved);
     output_claims{name}.keep_copies_beyond(intact ? saved.length : 0);
     if (intact) return;
-    file.truncate(0);
-    file.append_copy_of(copy);
+    content.truncate(0);
+    content.append_copy_of(copy);
   }
 
-  /// Locks and verifies a file. Those of ranks that this run lacks stay in later checkpoints, so that a run
-  /// on more ranks continues them.
-  void take(output& of, int rank, const std::string& name) {
+  /// The file of a rank that this run lacks is not written, but stays in later checkpoints, so that a run on
+  /// more ranks can continue it.
+  void lock_and_verify(const file& target) {
+    const auto& [of, rank, name] = target;
     const bool continued = continued_.contains(name);
     const file_prefix saved = continued_part(name);
     if (continued &&
@@ -224,18 +243,19 @@ class output_files final : public run_files {
            saved.length, " bytes");
     }
     if (rank == network_->rank()) {
-      of.own.emplace(name).continue_from(saved);
+      of->own.emplace(name).continue_from(saved);
     } else if (continued) {
       output_file absent{name};
       absent.continue_from(saved);
-      of_absent_ranks_[name] = absent.secure();
+      of_absent_ranks_[name] = absent.make_durable();
     }
   }
 
-  void begin_writing(output& of, int rank, const std::string& name) {
+  void begin_writing(const file& target) {
+    const auto& [of, rank, name] = target;
     if (rank == network_->rank()) {
-      of.own->cut_back();
-      if (!continued_.contains(name)) of.own->write(of.header);
+      of->own->truncate();
+      if (!continued_.contains(name)) of->own->write(of->header);
     } else if (continued_.contains(name)) {
       std::filesystem::resize_file(name, continued_.at(name).length);
     } else {
@@ -243,7 +263,8 @@ class output_files final : public run_files {
     }
   }
 
-  void update_claims(output& /*of*/, int /*rank*/, const std::string& name) {
+  void update_claims(const file& target) {
+    const std::string& name = target.name;
     if (is_device(name)) return;
     const output_claims claims{name};
     if (!continued_.contains(name)) return claims.clear();
@@ -259,7 +280,8 @@ class output_files final : public run_files {
   std::optional<path> resumed_from_;
   file_prefixes continued_;
   file_prefixes of_absent_ranks_;
-  std::set<std::pair<path, std::string>> claimed_;
+  std::set<std::pair<path, std::string>>
+      claimed_;  // the folders and files whose claims are known to be listed
 };
 
 /// An engine's files. One that neither writes any nor resumes has none.
