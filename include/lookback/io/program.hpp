@@ -6,21 +6,19 @@
 #include <algorithm>
 #include <boost/mpi/environment.hpp>
 #include <chrono>
-#include <cmath>
 #include <filesystem>
 #include <functional>
 #include <iomanip>
 #include <iostream>
-#include <map>
 #include <nlohmann/json.hpp>
-#include <optional>
 #include <sstream>
 #include <string>
 #include <vector>
 
 #include "lookback/detail/net/collectives.hpp"
+#include "lookback/detail/program/model_flags.hpp"
 #include "lookback/detail/program/number_flags.hpp"
-#include "lookback/detail/program/program_files.hpp"
+#include "lookback/detail/program/report.hpp"
 #include "lookback/detail/system/system_memory.hpp"
 #include "lookback/io/checkpoint_folder.hpp"
 
@@ -38,7 +36,7 @@ inline std::string hex_digits(std::uint64_t word) {
 class program {
  public:
   explicit program(const std::string& description) : flags_{description} {
-    flags_.add_flag("--json", json_, "Print the report as one JSON object")->group(standard_group);
+    flags_.add_flag("--json", json_, "Print the report as one JSON object")->group(detail::standard_group);
   }
 
   /// Adds a flag that sets `value`, whose present value is the default. A path may not be given as empty.
@@ -74,7 +72,7 @@ class program {
 
   /// Adds a flag that takes no value.
   CLI::Option* flag(const std::string& name, bool& value, const std::string& help) {
-    return flags_.add_flag(name, value, help)->default_str(switch_text(value));
+    return flags_.add_flag(name, value, help)->default_str(detail::switch_text(value));
   }
 
   /// Adds a flag that takes one of some names, the first by default.
@@ -100,17 +98,17 @@ class program {
     const boost::mpi::environment mpi{argc, argv, false};
     const communicator world{boost::mpi::communicator{}};
     detail::endpoint network{world};
-    speaks_ = world.rank() == 0;
+    is_root_ = world.rank() == 0;
     const std::string message = detail::attempt([&] {
       if (parse(network, argc, argv)) body(world);
     });
-    if (const std::string first = agree(network, message); !first.empty()) {
+    if (const std::string first = agree_on_error(network, message); !first.empty()) {
       say(first);
       return EXIT_FAILURE;
     }
     if (helped_) return EXIT_SUCCESS;
     report_["peak_rss_bytes"] = detail::all_reduce(network, detail::peak_resident_bytes(), std::plus<>{});
-    if (world.rank() == 0) print();
+    if (world.rank() == 0) detail::print_report(std::cout, report_, json_);
     // Some file systems report a failed write only when a descriptor is closed.
     if (std::cout.flush() && ::close(::dup(STDOUT_FILENO)) == 0) return EXIT_SUCCESS;
     say("cannot write the report");
@@ -118,83 +116,36 @@ class program {
   }
 
   /// The model's own flags that differ from their defaults.
-  std::string model_flags() const {
-    std::vector<std::string> given;
-    for (const CLI::Option* each : flags_.get_options()) {
-      if (const auto text = model_value(*each)) given.push_back(each->get_name() + " " + *text);
-    }
-    return CLI::detail::join(given, " ");
-  }
+  std::string model_flags() const { return detail::model_flags(flags_); }
 
   /// A folder whose parameters are the model's own flags, with the content of each input file in place of its
   /// path, and with no paths of outputs.
   checkpoint_folder checkpoints_in(const std::filesystem::path& folder) const {
-    std::vector<std::string> given;
-    for (const CLI::Option* each : flags_.get_options()) {
-      const auto text = model_value(*each);
-      const auto role = role_of(*each);
-      if (role == detail::file_role::input) {
-        for (const std::string& path : paths_of(*each))
-          given.push_back(each->get_name() + " " + detail::describe_content(path));
-      } else if (text) {
-        given.push_back(role ? each->get_name() : each->get_name() + " " + *text);
-      }
-    }
-    return {{CLI::detail::join(given, " "), model_flags()}, folder};
+    return {{files_.model_flags_by_content(flags_), model_flags()}, folder};
   }
 
  protected:
   /// Prints a line on rank 0's standard error.
   void say(const std::string& line) const {
-    if (speaks_) std::cerr << flags_.get_name() + ": " + line + '\n';
+    if (is_root_) std::cerr << flags_.get_name() + ": " + line + '\n';
   }
 
+  /// Marks a flag as one that names a file or folder.
   CLI::Option* with_role(CLI::Option* added, detail::file_role role) {
-    roles_[added] = role;
+    files_.assign(*added, role);
     return added;
   }
 
+  /// Marks flags as not the model's own, so that they may change when a run is resumed.
   static void make_standard(std::initializer_list<CLI::Option*> added) {
-    for (CLI::Option* each : added) each->group(standard_group);
+    for (CLI::Option* each : added) each->group(detail::standard_group);
   }
 
  private:
-  static constexpr const char* standard_group = "Standard options";
+  /// Ranks that fail for one reason do so at about the same time. After this long, the others must be stuck.
   static constexpr std::chrono::seconds longest_wait_after_error{5};
 
-  static std::string switch_text(bool on) { return on ? "on" : ""; }
-
-  /// The value of one of the model's own flags, unless that is its default.
-  static std::optional<std::string> model_value(const CLI::Option& of) {
-    if (of.get_group() == standard_group || of.empty()) return std::nullopt;
-    const std::string text =
-        of.get_expected_max() == 0 ? switch_text(of.as<bool>()) : CLI::detail::join(of.results());
-    return text == of.get_default_str() ? std::nullopt : std::optional{text};
-  }
-
-  std::optional<detail::file_role> role_of(const CLI::Option& of) const {
-    if (roles_.contains(&of)) return roles_.at(&of);
-    const bool must_exist =
-        of.get_type_name().find(":" + CLI::ExistingFile.get_description()) != std::string::npos;
-    return must_exist ? std::optional{detail::file_role::input} : std::nullopt;
-  }
-
-  static std::vector<std::string> paths_of(const CLI::Option& of) {
-    std::vector<std::string> paths = of.empty() ? std::vector{of.get_default_str()} : of.results();
-    std::erase(paths, "");
-    return paths;
-  }
-
-  std::vector<detail::named_file> named_files() const {
-    std::vector<detail::named_file> files;
-    for (const CLI::Option* each : flags_.get_options()) {
-      const auto role = role_of(*each);
-      if (!role) continue;
-      for (const std::string& path : paths_of(*each)) files.push_back({each->get_name(), path, *role});
-    }
-    return files;
-  }
-
+  /// False if the flags ask only for help.
   bool parse(detail::endpoint& network, int argc, char** argv) {
     flags_.name(std::filesystem::path{argv[0]}.filename().string());
     std::string words = flags_.get_name();
@@ -208,12 +159,13 @@ class program {
     } catch (const CLI::ParseError& refused) {
       detail::fail(refused.what(), " (see --help)");
     }
-    if (!helped_) detail::on_root(network, [&] { detail::require_distinct(named_files()); });
+    if (!helped_) detail::on_root(network, [&] { detail::require_distinct(files_.given(flags_)); });
     return !helped_;
   }
 
-  /// The lowest rank's error. If only some ranks have thrown, the others may be waiting for them: abort then.
-  std::string agree(detail::endpoint& network, const std::string& own) {
+  /// The error of the lowest rank that has one, preferring a cause to `rank_left`. If only some ranks have
+  /// thrown, the others may be waiting for them and never come here, so after a while this aborts the job.
+  std::string agree_on_error(detail::endpoint& network, const std::string& own) {
     const auto deadline = network.now() + longest_wait_after_error;
     detail::all_reduce(network, true, std::logical_and<>{}, [&] {
       network.idle();
@@ -225,30 +177,10 @@ class program {
     return cause.empty() ? detail::first_of_any(network, own) : cause;
   }
 
-  void print() const {
-    const auto text = [](const nlohmann::ordered_json& value) {
-      return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-    };
-    if (json_) {
-      std::cout << text(report_) << '\n';
-      return;
-    }
-    for (const auto& [key, value] : report_.items()) {
-      std::string label = key;
-      std::ranges::replace(label, '_', ' ');
-      std::cout << std::left << std::setw(23) << label << ' ';
-      if (value.is_number_float() && !std::isnan(value.get<double>())) {
-        std::cout << value.get<double>() << '\n';
-      } else {
-        std::cout << (value.is_string() ? value.get<std::string>() : text(value)) << '\n';
-      }
-    }
-  }
-
   CLI::App flags_;
   nlohmann::ordered_json report_ = nlohmann::ordered_json::object();
-  std::map<const CLI::Option*, detail::file_role> roles_;
-  bool speaks_ = false;
+  detail::file_flags files_;
+  bool is_root_ = false;
   bool json_ = false;
   bool helped_ = false;
 };

@@ -30,7 +30,7 @@ std::string canonical_number(const std::string& text) {
   return concat(static_cast<T>(given));
 }
 
-/// For a number with a unit.
+/// For a number with a unit, such as "010MB", which `canonical_number` cannot read.
 inline std::string without_leading_zeros(std::string text) {
   while (text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9') text.erase(0, 1);
   return text;

@@ -28,7 +28,7 @@ inline bool overwrites(const named_file& written, const named_file& other) {
 
 /// Throws if a program would write over one of its own files, under any of its names.
 inline void require_distinct(std::vector<named_file> files) {
-  // Sinks drop ".." from a path before they open it, which after a link leads elsewhere.
+  // Sinks simplify "a/../b" to "b" before they open it. If "a" is a link these are two files, so check both.
   for (const named_file& each : std::vector{files}) {
     if (each.role == file_role::output) files.push_back({each.flag, each.path.lexically_normal(), each.role});
   }
