@@ -39,7 +39,6 @@ class ring {
 
   /// Frees the entries below `index`.
   void drop_before(std::uint64_t index) { begin_ = index; }
-  void restart_at(std::uint64_t index) { begin_ = end_ = index; }
 
   /// Frees the entries from `index` on.
   void drop_from(std::uint64_t index) { end_ = index; }
