@@ -12,6 +12,7 @@ foreach(program queue_bench rollback_bench transport_bench)
   target_link_libraries(${program} PRIVATE lookback::lookback example_models benchmark::benchmark)
 endforeach()
 target_link_libraries(queue_bench PRIVATE benchmark::benchmark_main)
+target_link_libraries(rollback_bench PRIVATE benchmark::benchmark_main)
 
 # The yardstick gets every advantage.
 add_executable(heap_baseline heap_baseline.cpp)

@@ -2,34 +2,50 @@
 
 #include <benchmark/benchmark.h>
 
-#include <boost/mpi/environment.hpp>
+#include <lookback/detail/timewarp/speculator.hpp>
 #include <phold/phold.hpp>
 
 namespace {
 
+/// All processes are on one rank, so nothing is ever sent.
+struct lone_rank final : lookback::detail::batch_carrier, lookback::detail::wall_clock {
+  lookback::detail::bytes& begin_batch() override { throw std::logic_error{"there is no other rank"}; }
+  void send_batch(int /*rank*/) override {}
+  lookback::detail::duration now() const override {
+    return std::chrono::steady_clock::now().time_since_epoch();
+  }
+};
+
 template <class Memory>
 void handle_and_undo(benchmark::State& state) {
-  using key = lookback::detail::key<double>;
-  const phold::parameters model{.window = 0.1};
-  auto sim = phold::make<Memory>(MPI_COMM_SELF, {.protocol = lookback::protocol::optimistic}, model);
-  sim.run_until(2);
-  auto& core = engine_of(sim);
-  core.rank.pending.set_limits({key::none(), lookback::forever<>, key::none()});
-  const std::uint64_t undone_before = core.rank.counts.events_undone;
+  using namespace lookback::detail;
+  using process = phold::process<Memory>;
+  using model = typename phold::simulation<Memory>::model;
+  const phold::parameters parameters{.window = 0.1};
+  const auto count = static_cast<std::uint32_t>(parameters.processes);
+  lone_rank rank;
+  stopwatch clock{rank};
+  executor<model> local{{}, rank};
+  speculator<model> speculation{local, clock};
+
+  large_vector<process_slot<model, process>> slots;
+  const auto make = [&](std::size_t) { return process{parameters}; };
+  for (std::size_t index = 0; index < count; ++index) slots.emplace_back(make, index);
+  local.add(count, {lookback::partition::block(), count, 0, 1}, std::move(slots));
+  local.start([] {});
+  const auto begin = key<double>::before(2);
+  local.pending().set_limits({key<double>::none(), lookback::forever<>, begin});
+  local.run_safe_events(std::numeric_limits<std::size_t>::max());
+
+  local.pending().set_limits({key<double>::none(), lookback::forever<>, key<double>::none()});
   while (state.KeepRunning()) {
-    core.loop.speculation().work(static_cast<std::size_t>(state.range(0)));
-    core.loop.speculation().take_back(key::before(2));
+    speculation.run(static_cast<std::size_t>(state.range(0)));
+    speculation.roll_back_to(begin);
   }
-  state.SetItemsProcessed(static_cast<std::int64_t>(core.rank.counts.events_undone - undone_before));
+  state.SetItemsProcessed(static_cast<std::int64_t>(local.counts().events_undone));
 }
 
 }  // namespace
 
 BENCHMARK_TEMPLATE(handle_and_undo, phold::present_memory)->Arg(16)->Arg(1024);
 BENCHMARK_TEMPLATE(handle_and_undo, phold::past_memory)->Arg(16)->Arg(1024);
-
-int main(int argc, char** argv) {
-  const boost::mpi::environment mpi{argc, argv};
-  benchmark::Initialize(&argc, argv);
-  benchmark::RunSpecifiedBenchmarks();
-}

@@ -2,27 +2,36 @@ find_package(Catch2 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
 
-add_executable(unit_tests support/main.cpp)
-target_include_directories(unit_tests PRIVATE . ../benchmarks)
+add_library(test_runner OBJECT support/catch_runner.cpp)
+target_include_directories(test_runner PUBLIC .)
+target_compile_features(test_runner PUBLIC cxx_std_20)
+target_compile_options(test_runner PRIVATE -O0 INTERFACE $<$<CONFIG:Release>:-O1>)
+target_link_libraries(test_runner PUBLIC Catch2::Catch2)
+
+# The queue, rollback and the controllers. This program cannot even find MPI's header.
+add_executable(core_tests)
+target_include_directories(core_tests PRIVATE ../include ../benchmarks)
+target_link_libraries(core_tests PRIVATE test_runner Boost::serialization)
+
+add_executable(unit_tests)
+target_include_directories(unit_tests PRIVATE ../benchmarks)
 target_compile_definitions(unit_tests PRIVATE LOOKBACK_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-target_compile_options(unit_tests PRIVATE $<$<CONFIG:Release>:-O1>)
-set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)  # mostly Catch2
 target_link_libraries(unit_tests PRIVATE
-  lookback::command_line lookback::simulated lookback::metis example_models Catch2::Catch2 Threads::Threads)
+  test_runner lookback::command_line lookback::simulated lookback::metis example_models Threads::Threads)
 
 # Files that use the same templates are compiled together. -DLOOKBACK_UNITY_TESTS=OFF suits work on one file.
 option(LOOKBACK_UNITY_TESTS "Compile the unit tests in a few large units" ON)
-set_target_properties(unit_tests PROPERTIES UNITY_BUILD ${LOOKBACK_UNITY_TESTS} UNITY_BUILD_MODE GROUP)
-function(add_test_sources group)
-  target_sources(unit_tests PRIVATE ${ARGN})
-  set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
+set_target_properties(core_tests unit_tests PROPERTIES UNITY_BUILD ${LOOKBACK_UNITY_TESTS} UNITY_BUILD_MODE GROUP)
+function(add_test_sources target group)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  target_sources(${target} PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
 endfunction()
-file(GLOB engine_sources CONFIGURE_DEPENDS simulation/*.cpp check/*.cpp examples/*.cpp io/*.cpp state/*.cpp
-  detail/*/*.cpp)
-file(GLOB graph_sources CONFIGURE_DEPENDS graph/*.cpp partition/*.cpp io/graph_*.cpp detail/values/*.cpp)
-list(REMOVE_ITEM engine_sources ${graph_sources})
-add_test_sources(engine support/random_model.cpp support/scripted.cpp ${engine_sources})
-add_test_sources(graph support/harness.cpp support/injected_faults.cpp ${graph_sources})
+add_test_sources(core_tests core support/core_main.cpp detail/queue/*.cpp detail/timewarp/*.cpp detail/control/*.cpp)
+add_test_sources(unit_tests engine support/random_model.cpp support/scripted.cpp
+  simulation/*.cpp check/*.cpp examples/*.cpp io/*.cpp state/*.cpp)
+add_test_sources(unit_tests graph support/main.cpp support/harness.cpp support/injected_faults.cpp
+  graph/*.cpp partition/*.cpp io/graph_*.cpp detail/formats/*.cpp detail/net/*.cpp detail/values/*.cpp)
 
 # The fuzz target and the sound model are only compiled here.
 add_library(compiled_only OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp mistakes/model.cpp packaging/main.cpp
@@ -35,7 +44,7 @@ target_link_libraries(failing_mpi PRIVATE lookback::lookback)
 
 # All that the tests run, over_tcp.sh included. That leaves out most benchmarks.
 add_custom_target(tested)
-add_dependencies(tested unit_tests failing_mpi phold queueing circuit torus epidemic)
+add_dependencies(tested core_tests unit_tests failing_mpi phold queueing circuit torus epidemic)
 if(TARGET graph_rate)
   add_dependencies(tested graph_rate)
 endif()
@@ -82,7 +91,8 @@ function(lookback_test name)
 endfunction()
 
 set(unit_tests $<TARGET_FILE:unit_tests> --order decl --rng-seed 1)
-foreach(tag rules random engine extremes check io checkpoints graph known examples ranks)
+lookback_test(core LABEL unit COMMAND core_tests)
+foreach(tag random engine extremes check io checkpoints graph known examples ranks)
   lookback_test(${tag} LABEL unit COMMAND ${unit_tests} [${tag}])
 endforeach()
 foreach(ranks 1 2 3 5)

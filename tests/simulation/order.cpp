@@ -196,7 +196,7 @@ TEST_CASE("the lookahead allows for rounding", "[ranks]") {
     CHECK(all_seen(sim).size() == 100);
   });
   const double sent_at = 12 * 0.1;
-  lookback::detail::gvt<double> bound;
+  lookback::detail::global_virtual_time<double> bound;
   bound.update(lookback::event_key<>::before(sent_at), lookback::event_key<>::none());
   CHECK(bound.safe_bound(0.1).time <= 13 * 0.1);
 }
@@ -222,6 +222,49 @@ TEST_CASE("after an endless run, now() is just after the last event and the run 
     sim.run_until(forever<>);
     CHECK(sim.now() == 30);
     CHECK(total_count(sim) == 4);
+  });
+}
+
+TEST_CASE("speculation is bounded by count as well as by time", "[engine]") {
+  // Actor 1 starts a long zero-delay chain, unless actor 0 has first told it not to. That news is slow.
+  const script lines{
+      .start = [](actor&, context& ctx) { ctx.send(ctx.self(), ctx.self() == id(0) ? 1 : 2, signal{1}); },
+      .on_signal =
+          [](actor& self, const signal& got, context& ctx) {
+            if (ctx.self() == id(0)) {
+              ++self.count < 5000 ? ctx.send(id(0), 0, got) : ctx.send(id(1), 0, signal{0});
+            } else if (got.value == 0) {
+              self.count = -1;
+            } else if (self.count >= 0) {
+              ctx.send(id(1), 0, got);
+            }
+          }};
+  script slowed = lines;
+  slowed.on_signal = [&](actor& self, const signal& got, context& ctx) {
+    // Bounces off rank 2, so that every step of actor 0 takes a round.
+    if (ctx.self() == id(2)) return ctx.sender() == id(0) ? ctx.send(id(0), 0, got) : void();
+    if (ctx.self() == id(0) && ctx.sender() == id(0)) return ctx.send(id(2), 0, got);
+    lines.on_signal(self, got, ctx);
+  };
+  on_ranks(3, [&](const communicator& world) {
+    auto sim = make(world, 3, slowed, {.protocol = protocol::optimistic, .horizon = 10});
+    sim.run_until(5);
+    const lookback::statistics totals = sim.statistics();
+    CHECK(totals.events_undone > 0);
+    CHECK(totals.events_undone < 20'000);
+  });
+}
+
+TEST_CASE("a send with an early look-back time goes before what is queued", "[engine]") {
+  const script lines{.on_signal = [](actor& self, const signal& got, context& ctx) {
+    self.seen.push_back(got.value);
+    if (got.value == 1) ctx.send_at(ctx.self(), 7, signal{.value = 7, .window = 4});
+  }};
+  on_ranks(1, [&](const communicator& world) {
+    auto sim = make(world, 1, lines, {.protocol = protocol::optimistic});
+    for (const int time : {0, 1, 5}) sim.inject(id(0), time, signal{time, time == 0 ? 1.0 : 0.0});
+    sim.run_until(10);
+    CHECK(all_seen(sim) == std::vector<std::int64_t>{0, 1, 7, 5});
   });
 }
 

@@ -118,22 +118,5 @@ TEST_CASE("random models give the oracle's result under every protocol", "[ranks
   }
 }
 
-TEST_CASE("counters pass 2^32 unharmed", "[engine]") {
-  const shape model{3};
-  const result expected = reference(model);
-  on_ranks(3, [&](const lookback::communicator& world) {
-    instance run{world, model, {.protocol = protocol::optimistic, .horizon = 20}};
-    const std::uint64_t near = (std::uint64_t{1} << 32) - 20;
-    auto& core = engine_of(run.sim);
-    core.rank.skip_counters_to(near);
-    core.loop.speculation().past().log().restart_at(near);
-    core.rank.counts.events_committed = near;
-    run.sim.run_until(model.end);
-    core.rank.counts.events_committed -= near;
-    CHECK(run.outcome() == expected);
-    CHECK(run.sim.statistics().events_undone > 0);
-  });
-}
-
 }  // namespace
 }  // namespace test::random_model

@@ -1,4 +1,3 @@
-#define CATCH_CONFIG_RUNNER
 #include <boost/mpi/communicator.hpp>
 #include <boost/mpi/environment.hpp>
 #include <cstdlib>
@@ -22,7 +21,7 @@ int main(int argc, char** argv) {
     std::cerr << "LOOKBACK_RANKS must be the number of ranks\n";
     return EXIT_FAILURE;
   }
-  const int failures = Catch::Session{}.run(argc, argv);
+  const int failures = test::run_all(argc, argv);
   // After MPI has unloaded its modules, what they leak could no longer be told from what the tests do.
   if (checks_leaks) __lsan_do_leak_check();
   return failures;

@@ -3,7 +3,7 @@
 #include "support/harness.hpp"
 #include "support/oracle.hpp"
 
-template class lookback::detail::engine<test::random_model::simulation::model>;
+template class lookback::detail::local_model<test::random_model::simulation::model>;
 
 namespace test::random_model {
 
@@ -60,7 +60,7 @@ result basic_instance<Time>::outcome() {
   };
   sim.template visit<typename family<Time>::scribe_type>(add);
   sim.template visit<typename family<Time>::counter_type>(add);
-  auto& network = engine_of(sim).rank.network;
+  auto& network = lookback::detail::simulation_access::run(sim).network();
   return {totals.digest, totals.events_committed, all_reduce(network, states, std::plus<>{}),
           all_reduce(network, output, std::plus<>{})};
 }

@@ -287,4 +287,4 @@ inline result reference(const shape& model) { return interpret(model).outcome; }
 
 }  // namespace test::random_model
 
-extern template class lookback::detail::engine<test::random_model::simulation::model>;
+extern template class lookback::detail::local_model<test::random_model::simulation::model>;

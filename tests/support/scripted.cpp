@@ -1,6 +1,6 @@
 #include "support/scripted.hpp"
 
-template class lookback::detail::engine<test::scripted::model>;
+template class lookback::detail::local_model<test::scripted::model>;
 
 namespace test::scripted {
 

@@ -10,7 +10,7 @@
 #include <lookback/detail/control/snapshot_interval.hpp>
 #include <lookback/detail/control/throttle.hpp>
 
-#include "support/harness.hpp"
+#include "support/catch.hpp"
 
 namespace test::controllers {
 namespace {
@@ -32,7 +32,7 @@ struct speeds {
   double optimistic;
 };
 
-/// The events that the protocol_selector gets done in a span, as a share of what the faster protocol would.
+/// The events that the protocol selector gets done in a span, as a share of what the faster protocol would.
 double efficiency(protocol_selector& choice, speeds model, duration span) {
   double events = 0;
   for (duration left = span; left > 0ns;) {
@@ -46,7 +46,7 @@ double efficiency(protocol_selector& choice, speeds model, duration span) {
   return events / (std::max(model.conservative, model.optimistic) * static_cast<double>(span.count()));
 }
 
-TEST_CASE("the protocol_selector keeps the faster protocol, and loses little to trials", "[engine]") {
+TEST_CASE("the protocol selector keeps the faster protocol, and loses little to trials", "[control]") {
   const protocol first = GENERATE(protocol::conservative, protocol::optimistic);
   const double slower = GENERATE(0.0, 0.001, 0.005, 0.009);
   for (const speeds model : {speeds{0.01, slower}, speeds{slower, 0.01}}) {
@@ -56,13 +56,14 @@ TEST_CASE("the protocol_selector keeps the faster protocol, and loses little to 
   }
 }
 
-TEST_CASE("the protocol_selector notices when the other protocol has become faster", "[engine]") {
+TEST_CASE("the protocol selector notices when the other protocol has become faster", "[control]") {
   protocol_selector choice{protocol::conservative};
   efficiency(choice, {0.01, 0.002}, 1s);
   CHECK(efficiency(choice, {0.01, 0.05}, 2s) > 0.95);
 }
 
-TEST_CASE("the protocol_selector does not wait for the next trial when its protocol slows down", "[engine]") {
+TEST_CASE("the protocol selector does not wait for the next trial when its protocol slows down",
+          "[control]") {
   protocol_selector choice{protocol::conservative};
   choice.observe(20'000, 2ms);
   choice.observe(9'000, 100ms);  // a trial that loses so much puts the next one seconds away
@@ -81,7 +82,7 @@ std::size_t settled_quota(throttle& pace, throttle::observation round) {
   return pace.quota();
 }
 
-TEST_CASE("the throttle settles where undone work costs as much as the rounds", "[engine]") {
+TEST_CASE("the throttle settles where undone work costs as much as the rounds", "[control]") {
   throttle pace;
   for (const double balance : {1000.0, 50.0, 4000.0}) {
     const auto quota = static_cast<double>(settled_quota(
@@ -91,7 +92,7 @@ TEST_CASE("the throttle settles where undone work costs as much as the rounds", 
   }
 }
 
-TEST_CASE("the throttle's quota is bounded by time and memory, and is never zero", "[engine]") {
+TEST_CASE("the throttle's quota is bounded by time and memory, and is never zero", "[control]") {
   throttle pace;
   throttle::observation round{.overhead_ns = 1e4, .wasted_ns = 0, .event_ns = 100, .affordable_events = 1e9};
   CHECK(settled_quota(pace, round) == 20'000);  // 2 ms
@@ -105,22 +106,22 @@ TEST_CASE("the throttle's quota is bounded by time and memory, and is never zero
   CHECK(pace.batch() == 1);
 }
 
-TEST_CASE("the throttle stops speculation until undone events are made up for", "[engine]") {
+TEST_CASE("the throttle stops speculation until undone events are made up for", "[control]") {
   throttle pace;
   const std::size_t history = 6 * pace.quota();
   CHECK(pace.may_speculate(history - 1));
   CHECK_FALSE(pace.may_speculate(history));
-  pace.owe(history + 10);
-  pace.repay(10);
+  pace.count_undone(history + 10);
+  pace.count_committed(10);
   CHECK_FALSE(pace.may_speculate(0));
-  pace.repay(1);
+  pace.count_committed(1);
   CHECK(pace.may_speculate(0));
-  pace.repay(1000);  // earns no credit
+  pace.count_committed(1000);  // earns no credit
   CHECK(pace.may_speculate(history - 1));
   CHECK_FALSE(pace.may_speculate(history));
 }
 
-TEST_CASE("the throttle's span follows GVT, and fits the type of time", "[engine]") {
+TEST_CASE("the throttle's span follows GVT, and fits the type of time", "[control]") {
   throttle pace;
   for (int round = 0; round < 100; ++round) pace.gvt_advanced(0.3);
   pace.gvt_advanced(std::numeric_limits<double>::infinity());
@@ -130,51 +131,52 @@ TEST_CASE("the throttle's span follows GVT, and fits the type of time", "[engine
   CHECK(pace.span<std::int64_t>() == lookback::forever<std::int64_t>);
 }
 
-/// In how many of the rounds backlog_limit is needed, while the pile grows by a factor in each.
-int cautious_rounds(backlog_limit& care, double& pile, double factor, int rounds) {
+/// In how many of the rounds backlog_limit is needed, while the backlog grows by a factor in each.
+int cautious_rounds(backlog_limit& limit, double& backlog, double factor, int rounds) {
   int count = 0;
   for (int round = 0; round < rounds; ++round) {
-    care.observe(pile *= factor);
-    count += care.needed() ? 1 : 0;
+    limit.observe(backlog *= factor);
+    count += limit.in_force() ? 1 : 0;
   }
   return count;
 }
 
-TEST_CASE("backlog_limit lasts from when the pile grows until it has stopped shrinking", "[engine]") {
-  backlog_limit care;
-  double pile = 1e8;
-  CHECK(cautious_rounds(care, pile, 1, 1000) == 0);
-  CHECK(cautious_rounds(care, pile, 1.1, 1) == 0);
-  CHECK(cautious_rounds(care, pile, 1.1, 1) == 1);
-  CHECK(cautious_rounds(care, pile, 0.999, 1000) == 1000);
-  CHECK(cautious_rounds(care, pile, 1, 1000) <= 256);
-  CHECK_FALSE(care.needed());
+TEST_CASE("the backlog limit lasts from when the backlog grows until it has stopped shrinking", "[control]") {
+  backlog_limit limit;
+  double backlog = 1e8;
+  CHECK(cautious_rounds(limit, backlog, 1, 1000) == 0);
+  CHECK(cautious_rounds(limit, backlog, 1.1, 1) == 0);
+  CHECK(cautious_rounds(limit, backlog, 1.1, 1) == 1);
+  CHECK(cautious_rounds(limit, backlog, 0.999, 1000) == 1000);
+  CHECK(cautious_rounds(limit, backlog, 1, 1000) <= 256);
+  CHECK_FALSE(limit.in_force());
 
   // Growth counts from the least that the model has needed.
-  CHECK(cautious_rounds(care, pile, 0.5, 1) == 0);
-  CHECK(cautious_rounds(care, pile, 1.5, 1) == 1);
+  CHECK(cautious_rounds(limit, backlog, 0.5, 1) == 0);
+  CHECK(cautious_rounds(limit, backlog, 1.5, 1) == 1);
 }
 
-TEST_CASE("backlog_limit accepts a model's own need, ignores small piles, and comes on demand", "[engine]") {
-  backlog_limit care;
-  double pile = 100;
-  CHECK(cautious_rounds(care, pile, 2, 9) == 0);
-  pile = 1e8;
-  CHECK(cautious_rounds(care, pile, 1, 1000) == 128);
-  care.demand();
-  CHECK(care.needed());
-  CHECK(cautious_rounds(care, pile, 1, 10'000) == 4095);
+TEST_CASE("the backlog limit accepts a model's own need, ignores small backlogs, and comes on demand",
+          "[control]") {
+  backlog_limit limit;
+  double backlog = 100;
+  CHECK(cautious_rounds(limit, backlog, 2, 9) == 0);
+  backlog = 1e8;
+  CHECK(cautious_rounds(limit, backlog, 1, 1000) == 128);
+  limit.enforce();
+  CHECK(limit.in_force());
+  CHECK(cautious_rounds(limit, backlog, 1, 10'000) == 4095);
 }
 
-TEST_CASE("the memory budget shortens rounds as the headroom shrinks", "[engine]") {
+TEST_CASE("the memory budget shortens rounds as the headroom shrinks", "[control]") {
   memory_budget budget{1024 * mib};
   const auto with_headroom = [&](std::int64_t headroom_mib) -> const memory_budget& {
     budget.update(160 * mib, headroom_mib * std::int64_t{mib});
     return budget;
   };
-  CHECK_FALSE(with_headroom(512).tight());
-  CHECK(with_headroom(511).tight());
-  CHECK(with_headroom(-1).tight());
+  CHECK_FALSE(with_headroom(512).half_used());
+  CHECK(with_headroom(511).half_used());
+  CHECK(with_headroom(-1).half_used());
 
   CHECK(with_headroom(800).events_per_round(64) == 4096);    // a quarter of 1 MiB, for the cache
   CHECK(with_headroom(800).events_per_round(1024) == 2816);  // and of a sixteenth of the model besides
@@ -182,13 +184,13 @@ TEST_CASE("the memory budget shortens rounds as the headroom shrinks", "[engine]
   CHECK(with_headroom(-1).events_per_round(1024) == 0);
   CHECK(std::isfinite(with_headroom(800).events_per_round(0)));
 
-  CHECK_FALSE(with_headroom(800).clogged(176 * mib));
-  CHECK(with_headroom(800).clogged(177 * mib));
-  CHECK_FALSE(with_headroom(10).clogged(74 * mib));
-  CHECK(with_headroom(10).clogged(75 * mib));
+  CHECK_FALSE(with_headroom(800).history_stuck(176 * mib));
+  CHECK(with_headroom(800).history_stuck(177 * mib));
+  CHECK_FALSE(with_headroom(10).history_stuck(74 * mib));
+  CHECK(with_headroom(10).history_stuck(75 * mib));
 }
 
-TEST_CASE("the memory budget holds little output, but more than a release has left", "[engine]") {
+TEST_CASE("the memory budget holds little output, but more than a release has left", "[control]") {
   CHECK(memory_budget{1024 * mib}.output_bytes(0) == mib);
   CHECK(memory_budget{mib}.output_bytes(0) == mib / 8);
   CHECK(memory_budget{1024 * mib}.output_bytes(5 * mib) == 11 * mib);
@@ -204,7 +206,7 @@ double interval_after(snapshot_interval& interval, int events, duration copy_tim
   return interval.events();
 }
 
-TEST_CASE("the snapshot interval has nearly the least cost of copies and replays", "[engine]") {
+TEST_CASE("the snapshot interval has nearly the least cost of copies and replays", "[control]") {
   const int copy_ns = GENERATE(2'000, 50'000);
   const int restore_every = GENERATE(10, 500);
   const auto cost = [&](double events) { return copy_ns / events + 50 * events / 2 / restore_every; };
@@ -215,13 +217,13 @@ TEST_CASE("the snapshot interval has nearly the least cost of copies and replays
   CHECK(cost(interval_after(interval, 200'000, duration{copy_ns}, restore_every)) < 1.01 * least);
 }
 
-TEST_CASE("the snapshot interval forgets a calm past", "[engine]") {
+TEST_CASE("the snapshot interval forgets a calm past", "[control]") {
   snapshot_interval interval;
   CHECK(interval_after(interval, 4'000'000, 50us, 1'000'000) == 4096);
   CHECK(interval_after(interval, 2'000'000, 50us, 20) < 220);  // the best is 200
 }
 
-TEST_CASE("the snapshot interval is not misled by its clock", "[engine]") {
+TEST_CASE("the snapshot interval is not misled by its clock", "[control]") {
   snapshot_interval cheap;
   CHECK(interval_after(cheap, 10'000, 100ns, 1000) == 1);
   cheap.adapt(10ms, 1000, 200);  // the rank lost its core during one copy

@@ -15,7 +15,7 @@ namespace {
 
 using entry = lookback::detail::basic_event<double, 8, true>;
 
-TEST_CASE("the queue agrees with a sorted set on every kind of delay", "[engine]") {
+TEST_CASE("the queue agrees with a sorted set on every kind of delay", "[queue]") {
   using delay = std::function<double(lookback::random_stream&, int step)>;
   const std::vector<delay> delays{
       [](auto& random, int) { return random.exponential(); },
@@ -73,7 +73,7 @@ TEST_CASE("the queue agrees with a sorted set on every kind of delay", "[engine]
   CHECK(drained > 1000);
 }
 
-TEST_CASE("a run of ties too long for the cache comes out in order", "[engine]") {
+TEST_CASE("a run of ties too long for the cache comes out in order", "[queue]") {
   lookback::detail::event_queue<entry> queue;
   lookback::random_stream random{1};
   std::vector<std::uint64_t> ids(40'000);
@@ -91,7 +91,7 @@ TEST_CASE("a run of ties too long for the cache comes out in order", "[engine]")
   }));
 }
 
-TEST_CASE("many entries with one key come out in the order of their sends", "[engine]") {
+TEST_CASE("many entries with one key come out in the order of their sends", "[queue]") {
   lookback::detail::event_queue<entry> queue;
   constexpr std::uint64_t count = 101;
   for (std::uint64_t index = 0; index < count; ++index) {
@@ -104,7 +104,7 @@ TEST_CASE("many entries with one key come out in the order of their sends", "[en
     REQUIRE(queue.top()->serial == serial);
 }
 
-TEST_CASE("the least key among tied look-back times is found without a scan", "[engine]") {
+TEST_CASE("the least key among tied look-back times is found without a scan", "[queue]") {
   lookback::detail::ladder<entry> queue;
   lookback::random_stream random{1};
   std::set<double> times;
@@ -132,7 +132,7 @@ TEST_CASE("the least key among tied look-back times is found without a scan", "[
   CHECK(most_visited < 10);
 }
 
-TEST_CASE("entries at the least possible time stay in order across an erase", "[engine]") {
+TEST_CASE("entries at the least possible time stay in order across an erase", "[queue]") {
   lookback::detail::event_queue<lookback::detail::basic_event<std::uint64_t, 8, false>> queue;
   const auto push = [&](std::uint64_t id) {
     lookback::detail::basic_event<std::uint64_t, 8, false> made{};

@@ -9,6 +9,7 @@
 
 #include "lookback/detail/check/speculation_trial.hpp"
 #include "lookback/detail/runtime/inspection.hpp"
+#include "lookback/detail/values/footprint.hpp"
 
 // The check mode. A run is sequential and changes nothing, but before each event the checker tries on copies
 // of the state what a parallel run might do with it: handle it twice, replay an earlier one, send it between

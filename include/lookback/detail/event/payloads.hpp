@@ -9,6 +9,7 @@
 #include "lookback/detail/event/model_traits.hpp"
 #include "lookback/detail/support/pool.hpp"
 #include "lookback/detail/support/prefetch.hpp"
+#include "lookback/detail/values/footprint.hpp"
 
 namespace lookback::detail {
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lookback/detail/event/model_traits.hpp"
+#include "lookback/detail/values/footprint.hpp"
 #include "lookback/model/key.hpp"
 #include "lookback/model/process_id.hpp"
 

@@ -55,7 +55,8 @@ class header_finder {
   std::optional<sampled_row> take() {
     if (options_->header == header_row::absent) return std::nullopt;
     if (const auto index = customary_header()) return sample_->take_row(*index);
-    for (std::size_t titles = 0; titles < most_titles && rows().size() > 1; ++titles) {
+    const std::size_t least_edges = options_->header == header_row::present ? 0 : 1;
+    for (std::size_t titles = 0; titles < most_titles && rows().size() > least_edges; ++titles) {
       sampled_row first = sample_->take_row(0);
       if (is_header(first)) return first;
       if (is_title(first)) continue;

@@ -10,6 +10,7 @@
 #include "lookback/detail/runtime/executor.hpp"
 #include "lookback/detail/support/pool.hpp"
 #include "lookback/detail/timewarp/history_entry.hpp"
+#include "lookback/detail/values/footprint.hpp"
 
 namespace lookback::detail {
 
