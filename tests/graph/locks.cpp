@@ -28,7 +28,7 @@ TEST_CASE("within a step, a release travels with the next request", "[graph]") {
   lookback::simulate_network({.stall_probability = 0}, [](const communicator& world) {
     hard graph{world};
     build_clique(graph);
-    const auto& sent = lookback::detail::graph_access::part(graph).mail.network.sent();
+    const auto& sent = lookback::detail::graph_access::network(graph).sent();
     const std::uint64_t before = sent.messages;
     graph.step([&](node) {
       for (std::uint64_t read = 0; world.rank() == 0 && read < reads; ++read) CHECK(value_of(graph, 1) == 11);
@@ -117,7 +117,7 @@ TEST_CASE("lock guards move no data, and nested reads fetch once they need to", 
     *acquire_guard(graph, of_rank(graph, world.rank())) = 5;
     meet(graph);
     const node next = of_rank(graph, world.rank() + 1);
-    const auto copy = [&] { return lookback::detail::graph_access::part(graph).values[next.slot]; };
+    const auto copy = [&] { return lookback::detail::graph_access::value(graph, next); };
     { const lookback::lock_guard locked{graph, next}; }
     const lookback::shared_lock_guard shared{graph, next};
     CHECK((copy() == 5) == (world.size() == 1));

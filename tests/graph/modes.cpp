@@ -202,7 +202,7 @@ TEST_CASE("only changed values travel, and guards in the ghost modes send nothin
   on_ranks(2, [](const communicator& world) {
     numbers<sync_mode::ghost> graph{world};
     build_random(graph, 2000, 4, [](std::uint64_t) { return 1; });
-    const auto& sent = lookback::detail::graph_access::part(graph).mail.network.sent();
+    const auto& sent = lookback::detail::graph_access::network(graph).sent();
     const auto bytes_for = [&](const std::function<void(node)>& act) {
       const std::uint64_t before = sent.bytes;
       graph.step(act);
@@ -230,10 +230,13 @@ TEST_CASE("memory follows the live nodes", "[graph]") {
         graph.remove(self);
       });
     }
-    auto& part = lookback::detail::graph_access::part(graph);
     CHECK(total(graph) == 50);
-    CHECK(part.nodes.size() == 25);
-    CHECK(part.shape.directory_size() < 50);
+    CHECK(lookback::detail::graph_access::nodes(graph).size() == 25);
+
+    // Had the directory kept the removed nodes, it would refuse their ids as added twice.
+    for (std::uint64_t id = 0; world.rank() == 0 && id < 50; ++id) graph.add(node_id{id}, 1);
+    graph.synchronize();
+    CHECK(total(graph) == 100);
   });
 }
 

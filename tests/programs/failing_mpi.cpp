@@ -1,5 +1,5 @@
-// Makes every MPI call that the library has, and lets the one named by the argument fail on the last rank.
-// The failure only returns a code, through MPI's profiling interface, and calls no error handler.
+// Makes every plain MPI call that the library has, and lets the one named by the argument fail on the last
+// rank. The failure only returns a code, through MPI's profiling interface, and calls no error handler.
 
 #include <array>
 #include <cstdlib>
@@ -32,11 +32,7 @@ void use_the_network() {
   extern "C" int call parameters { return failing == #call ? MPI_ERR_INTERN : P##call arguments; }
 
 // clang-format off
-INTERPOSE(MPI_Initialized, (int* a), (a))
-INTERPOSE(MPI_Finalized, (int* a), (a))
 INTERPOSE(MPI_Comm_test_inter, (MPI_Comm a, int* b), (a, b))
-INTERPOSE(MPI_Comm_rank, (MPI_Comm a, int* b), (a, b))
-INTERPOSE(MPI_Comm_size, (MPI_Comm a, int* b), (a, b))
 INTERPOSE(MPI_Comm_dup, (MPI_Comm a, MPI_Comm* b), (a, b))
 INTERPOSE(MPI_Comm_split_type, (MPI_Comm a, int b, int c, MPI_Info d, MPI_Comm* e), (a, b, c, d, e))
 INTERPOSE(MPI_Allreduce, (const void* a, void* b, int c, MPI_Datatype d, MPI_Op e, MPI_Comm f), (a, b, c, d, e, f))

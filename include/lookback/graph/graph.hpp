@@ -9,16 +9,14 @@
 #include <vector>
 
 #include "lookback/detail/graph/balancing.hpp"
-#include "lookback/detail/graph/migration.hpp"
+#include "lookback/detail/graph/graph_access.hpp"
+#include "lookback/detail/graph/graph_part.hpp"
+#include "lookback/detail/graph/locks/node_hold.hpp"
 #include "lookback/detail/graph/node_reduction.hpp"
 #include "lookback/graph/edge_view.hpp"
 #include "lookback/model/random.hpp"
 
 namespace lookback {
-
-namespace detail {
-struct graph_access;
-}
 
 /// The update type of a graph to which nothing is posted.
 struct no_update {
@@ -58,8 +56,8 @@ class graph {
     detail::require_same(network(), "the graph's mode and seed", detail::concat(Mode, " and ", seed));
   }
 
-  int rank() const { return part_.mail.network.rank(); }
-  int ranks() const { return part_.mail.network.size(); }
+  int rank() const { return part_.rank(); }
+  int ranks() const { return part_.ranks(); }
   std::uint64_t seed() const { return seed_; }
   std::uint64_t steps_done() const { return steps_; }
 
@@ -74,7 +72,7 @@ class graph {
   /// Within a step: adds a local node whose id depends only on the seed, the step and the acting agent.
   node spawn(T value = {}) {
     detail::handler_scope::forbid("spawn");
-    if (!part_.stepping) detail::fail("spawn is called outside a step: use add(id, value) there");
+    if (!part_.in_step()) detail::fail("spawn is called outside a step: use add(id, value) there");
     return create(node_id{mix(actor_hash(), ++actions_) | detail::spawned_ids}, std::move(value));
   }
 
@@ -82,25 +80,25 @@ class graph {
   /// it again does nothing. Here and below, a node is a handle or the id of any node of the graph.
   void remove(auto target) {
     detail::handler_scope::forbid("remove");
-    part_.shape.remove(id(target));
+    part_.remove(id(target));
   }
 
   /// Adds an edge, even if there is one like it already. One node's changes apply in the order of its calls.
   void link(auto from, auto to, const edge_options& kind = {}) {
     detail::handler_scope::forbid("link");
-    part_.shape.link({id(from), id(to), kind}, author(), timing::as_mode);
+    part_.link({id(from), id(to), kind}, author(), timing::as_mode);
   }
 
   /// As `link`, but never waits for another rank: the edge is there after the next `synchronize`.
   void queue_link(auto from, auto to, const edge_options& kind = {}) {
     detail::handler_scope::forbid("queue_link");
-    part_.shape.link({id(from), id(to), kind}, author(), timing::by_synchronize);
+    part_.link({id(from), id(to), kind}, author(), timing::by_synchronize);
   }
 
   /// Removes all edges from one node to another in a layer.
   void unlink(auto from, auto to, layer within = {}) {
     detail::handler_scope::forbid("unlink");
-    part_.shape.unlink({id(from), id(to), {within}}, author());
+    part_.unlink({id(from), id(to), {within}}, author());
   }
 
   /// Has the node's owner apply an update at the next `synchronize`, in an order that does not depend on
@@ -113,10 +111,10 @@ class graph {
   /// A node that this rank holds, if it does.
   std::optional<node> find(node_id wanted) const {
     part_.require_intact();
-    const std::uint32_t slot = part_.nodes.find(wanted);
-    return slot == detail::node_table::absent || part_.nodes[slot].removed
+    const std::uint32_t slot = nodes().find(wanted);
+    return slot == detail::node_table::absent || nodes()[slot].removed
                ? std::nullopt
-               : std::optional{node{slot, part_.epoch}};
+               : std::optional{node{slot, part_.epoch()}};
   }
 
   /// As `find`, but throws.
@@ -126,32 +124,32 @@ class graph {
                  ": it has been removed, or is neither local nor a neighbour of a local node");
   }
 
-  node_id id(node of) const { return part_.nodes[slot_of(of)].id; }
+  node_id id(node of) const { return nodes()[slot_of(of)].id; }
   static node_id id(node_id of) { return of; }
-  int owner(node of) const { return part_.nodes[slot_of(of)].owner; }
+  int owner(node of) const { return nodes()[slot_of(of)].owner; }
   bool is_local(node of) const { return owner(of) == rank(); }
 
   /// The load of a node, for `balance`. It is 1 at first; a new one counts from the next `synchronize`.
-  float weight(node of) const { return part_.nodes[slot_of(of)].weight; }
+  float weight(node of) const { return nodes()[slot_of(of)].weight; }
 
   void set_weight(node local, float weight) {
     detail::handler_scope::forbid("set_weight");
     if (!(weight >= 0) || std::isinf(weight))
       detail::fail("the weight ", weight, " of node ", id(local), " is negative or not finite");
-    part_.new_weights.emplace_back(local_slot_of(local), weight);
+    part_.set_weight(local_slot_of(local), weight);
   }
 
   /// The edges of a local node, by layer and then by the id of their other end.
-  [[gnu::always_inline]] edge_view<node> successors(node of) { return row<node>(part_.nodes.out, of); }
-  [[gnu::always_inline]] edge_view<node> predecessors(node of) { return row<node>(part_.nodes.in, of); }
-  [[gnu::always_inline]] edge_view<edge> out_edges(node of) { return row<edge>(part_.nodes.out, of); }
-  [[gnu::always_inline]] edge_view<edge> in_edges(node of) { return row<edge>(part_.nodes.in, of); }
+  edge_view<node> successors(node of) { return row<node>(detail::edge_side::out, of); }
+  edge_view<node> predecessors(node of) { return row<node>(detail::edge_side::in, of); }
+  edge_view<edge> out_edges(node of) { return row<edge>(detail::edge_side::out, of); }
+  edge_view<edge> in_edges(node of) { return row<edge>(detail::edge_side::in, of); }
 
   /// Calls `use(node)` for the nodes that were local at the last `synchronize` and still are, by id.
   void visit(std::invocable<node> auto&& use) {
     part_.require_intact();
-    if (actor_ != no_actor) return for_each_local({}, use);  // the outer node goes on acting
-    const turns taking{actor_};
+    if (actor_ != no_actor) return for_each_local({}, use);  // nested: the outer node is the author
+    const actor_reset afterwards{actor_};
     for_each_local({}, [&](node each) {
       actor_ = each.slot;
       use(each);
@@ -163,8 +161,7 @@ class graph {
   /// throw.
   template <class Action>
   std::uint64_t step(Action&& act, agent_order order = agent_order::shuffled) {
-    // Nodes that have been added since the last `synchronize` act too.
-    if ((part_.meet("step") & part_.restructured) != 0) part_.synchronize("step");
+    prepare_step();
     const auto one = [&](node agent) {
       actor_ = agent.slot;
       actions_ = 0;
@@ -175,19 +172,14 @@ class graph {
         act(agent);
       }
     };
-    part_.stepping = true;
     try {
-      const detail::collective_guard::interlude acting{part_.mail.others, "a step"};
-      // With a single call of `act`, compilers inline it.
+      const auto acting = part_.begin_step();
+      // Both orders share one loop, since compilers inline `act` only if it is called in one place.
       for_each_local(order == agent_order::shuffled ? shuffled_slots() : slot_list{}, one);
     } catch (...) {
-      part_.mail.note_fault(detail::concat("node ", part_.nodes[actor_].id, " in step ", steps_, ": ",
-                                           detail::current_message()));
+      note_failed_agent();
     }
-    part_.stepping = false;
-    actor_ = no_actor;
-    ++steps_;
-    return part_.synchronize("step");
+    return finish_step();
   }
 
   /// Collective: completes all changes and refreshes the distant copies. Returns how many `distant_writes`
@@ -206,16 +198,16 @@ class graph {
   /// partition.
   template <class Result, class Value, class Combine = std::plus<>>
   Result reduce(Result initial, Value&& value_of, Combine combine = {}) {
-    part_.meet({"reduce", detail::variant_of(initial, value_of, combine)});
+    part_.enter({"reduce", detail::variant_of(initial, value_of, combine)});
     const auto as_result = []<class Term>(Term&& term) {
       detail::require_room_for<Term, Result>();
       return Result(std::forward<Term>(term));
     };
     const auto term_of = [&](std::uint32_t slot) {
       if constexpr (std::invocable<Value, node_id, const T&>) {
-        return as_result(value_of(part_.nodes[slot].id, std::as_const(part_.values[slot])));
+        return as_result(value_of(nodes()[slot].id, std::as_const(part_.value(slot))));
       } else {
-        return as_result(std::invoke(value_of, std::as_const(part_.values[slot])));
+        return as_result(std::invoke(value_of, std::as_const(part_.value(slot))));
       }
     };
     const auto join = [&](Result&& low, Result&& high) {
@@ -231,14 +223,14 @@ class graph {
   /// Collective: combines one value from each rank, such as its count of births in a step.
   template <class Value, class Combine = std::plus<>>
   Value reduce_ranks(Value own, Combine combine = {}) {
-    part_.meet({"reduce_ranks", detail::variant_of(own, combine)});
+    part_.enter({"reduce_ranks", detail::variant_of(own, combine)});
     return *detail::all_reduce_or_raise(network(), &own, combine);
   }
 
   /// Collective: synchronizes, and moves every node to the rank that the partition gives for its id.
   void distribute(const partition& rule) {
     part_.synchronize("distribute");
-    const std::uint64_t bound = detail::id_bound(network(), part_.nodes);
+    const std::uint64_t bound = detail::id_bound(network(), nodes());
     distribute([&](node each) {
       return detail::owner_by(rule, static_cast<std::uint64_t>(id(each)), bound, ranks());
     });
@@ -247,66 +239,87 @@ class graph {
   /// Collective: synchronizes, and moves each local node to `rank_of(node)`.
   void distribute(std::invocable<node> auto&& rank_of) {
     part_.synchronize("distribute");
-    std::vector<std::pair<node_id, int>> wishes;
-    part_.consult_model("distribute",
-                        [&] { visit([&](node each) { wishes.emplace_back(id(each), rank_of(each)); }); });
+    std::vector<std::pair<node_id, int>> targets;
+    part_.run_model_code("distribute",
+                         [&] { visit([&](node each) { targets.emplace_back(id(each), rank_of(each)); }); });
     // `rank_of` may have changed anything; a node that it has added stays here.
     part_.synchronize("distribute");
     std::vector<int> owners;
-    auto wish = wishes.begin();
+    auto target = targets.begin();
     visit([&](node each) {
-      while (wish != wishes.end() && wish->first < id(each)) ++wish;
-      owners.push_back(wish != wishes.end() && wish->first == id(each) ? wish->second : rank());
+      while (target != targets.end() && target->first < id(each)) ++target;
+      owners.push_back(target != targets.end() && target->first == id(each) ? target->second : rank());
     });
-    detail::migrate(part_, owners);
+    part_.migrate(owners);
   }
 
   /// Collective: synchronizes, and evens out the ranks' weights. With a partitioner, such as `metis_parts`,
   /// it also keeps neighbours together; rank 0 then needs room for the whole topology.
   void balance(const partitioner& split = {}) {
     part_.synchronize("balance");
-    detail::migrate(part_, split ? detail::owners_by_partitioner(network(), part_.nodes, split)
-                                 : detail::owners_by_weight(network(), part_.nodes));
+    part_.migrate(split ? detail::owners_by_partitioner(network(), nodes(), split)
+                        : detail::owners_by_weight(network(), nodes()));
   }
 
   /// Collective: synchronizes, and says where the nodes 0 to `count` - 1 are now, as a partition for as many
   /// processes. It is an error if one of them is missing.
   partition as_partition(std::size_t count) {
     part_.synchronize("as_partition");
-    return partition::table(detail::owners_by_id(network(), part_.nodes, count));
+    return partition::table(detail::owners_by_id(network(), nodes(), count));
   }
 
  private:
   friend struct detail::graph_access;
+  friend class detail::node_hold<graph>;
   using slot_list = std::vector<std::uint32_t>;
   using timing = detail::structure::timing;
 
   static constexpr auto no_actor = static_cast<std::uint32_t>(detail::author::rank);
 
-  /// While it lasts, nodes act in turn. Afterwards none does.
-  struct turns {
+  /// Ensures that no node counts as acting after a visit, even one that throws.
+  struct actor_reset {
     std::uint32_t& actor;
 
-    ~turns() { actor = no_actor; }
+    ~actor_reset() { actor = no_actor; }
   };
 
-  detail::endpoint& network() { return part_.mail.network; }
+  detail::endpoint& network() { return part_.network(); }
+  const detail::node_table& nodes() const { return part_.nodes(); }
 
   /// Under global ghost, what a node changes must not depend on which others share its rank.
   detail::author author() const {
     return Mode == sync_mode::global_ghost ? detail::author{actor_} : detail::author::rank;
   }
 
+  // The parts of `step` that do not depend on the action. Without them it is small enough to be inlined, and
+  // the compiler can then drop the test of the order from its loop.
+
+  [[gnu::noinline]] void prepare_step() {
+    // Nodes that have been added since the last `synchronize` act too.
+    if (part_.enter("step")) part_.synchronize("step");
+  }
+
+  [[gnu::cold, gnu::noinline]] void note_failed_agent() {
+    part_.note_fault(
+        detail::concat("node ", nodes()[actor_].id, " in step ", steps_, ": ", detail::current_message()));
+  }
+
+  [[gnu::noinline]] std::uint64_t finish_step() {
+    actor_ = no_actor;
+    ++steps_;
+    return part_.synchronize("step");
+  }
+
   void queue_update(node_id to, Update&& update, bool if_present) {
     static_assert(!std::same_as<Update, no_update>,
                   "lookback: to post, name the update type: graph<T, Mode, Update>");
     detail::handler_scope::forbid("post");
-    const bool acting = part_.stepping;
-    part_.posts.post({to, acting ? actor_hash() : 0, acting ? ++actions_ : 0, if_present}, std::move(update));
+    const bool acting = part_.in_step();
+    part_.post({to, acting ? actor_hash() : 0, acting ? ++actions_ : 0, if_present}, std::move(update));
   }
 
-  [[gnu::always_inline]] std::uint32_t slot_of(node handle) const {
-    if (handle.epoch != part_.epoch) {
+  std::uint32_t slot_of(node handle) const {
+    if (handle.epoch != part_.epoch()) {
       detail::fail(
           "a node handle is from another graph, or is used after a synchronize, so the node may have moved "
           "or been removed: keep its id, and use at(id)");
@@ -314,43 +327,37 @@ class graph {
     return handle.slot;
   }
 
-  [[gnu::always_inline]] std::uint32_t local_slot_of(node handle) const {
+  std::uint32_t local_slot_of(node handle) const {
     const std::uint32_t slot = slot_of(handle);
-    if (slot >= part_.nodes.settled_locals()) [[unlikely]] {
+    if (slot >= nodes().settled_locals()) [[unlikely]] {
       require_local(slot);
     }
     return slot;
   }
 
   [[gnu::cold]] void require_local(std::uint32_t slot) const {
-    if (part_.nodes.is_local(slot)) return;
-    detail::fail("node ", part_.nodes[slot].id,
-                 " is distant: only its owner has its edges and sets its weight");
+    if (nodes().is_local(slot)) return;
+    detail::fail("node ", nodes()[slot].id, " is distant: only its owner has its edges and sets its weight");
   }
 
   template <class Item>
-  [[gnu::always_inline]] edge_view<Item> row(detail::adjacency& edges, node of) {
+  edge_view<Item> row(detail::edge_side side, node of) {
     const std::uint32_t slot = local_slot_of(of);
-    if (Mode == sync_mode::global_ghost || !part_.nodes.changed) [[likely]] {
-      return {edges.settled(slot), of.epoch, nullptr};
+    if (Mode == sync_mode::global_ghost || !nodes().changed()) [[likely]] {
+      return {nodes().settled_edges(side, slot), of.epoch, nullptr};
     }
-    detail::row_owner copy = edges.bring_up_to_date(slot);
-    return {edges.settled(slot), of.epoch, std::move(copy)};
+    detail::row_owner copy = part_.bring_up_to_date(side, slot);
+    return {nodes().settled_edges(side, slot), of.epoch, std::move(copy)};
   }
 
-  node create(node_id fresh, T&& value) {
-    const std::uint32_t slot = part_.shape.add(fresh);
-    part_.values.grow();
-    part_.values[slot] = std::move(value);
-    return {slot, part_.epoch};
-  }
+  node create(node_id fresh, T&& value) { return {part_.add(fresh, std::move(value)), part_.epoch()}; }
 
   std::uint64_t actor_hash() const {
-    return mix(mix(mix(seed_), steps_), static_cast<std::uint64_t>(part_.nodes[actor_].id));
+    return mix(mix(mix(seed_), steps_), static_cast<std::uint64_t>(nodes()[actor_].id));
   }
 
   slot_list shuffled_slots() const {
-    slot_list slots(part_.nodes.settled_locals());
+    slot_list slots(nodes().settled_locals());
     std::iota(slots.begin(), slots.end(), 0);
     random_stream{mix(mix(mix(~seed_), steps_), static_cast<std::uint64_t>(rank()))}.shuffle(slots);
     return slots;
@@ -358,12 +365,12 @@ class graph {
 
   /// An empty order is the ascending one.
   void for_each_local(const slot_list& order, auto&& use) {
-    const std::uint32_t count = part_.nodes.settled_locals();
+    const std::uint32_t count = nodes().settled_locals();
     const std::uint32_t* slots = order.empty() ? nullptr : order.data();
     for (std::uint32_t index = 0; index < count; ++index) {
       const std::uint32_t slot = slots == nullptr ? index : slots[index];
-      if (Mode == sync_mode::global_ghost || !part_.nodes.changed || !part_.nodes[slot].removed)
-        use(node{slot, part_.epoch});
+      if (Mode == sync_mode::global_ghost || !nodes().changed() || !nodes()[slot].removed)
+        use(node{slot, part_.epoch()});
     }
   }
 
@@ -374,15 +381,4 @@ class graph {
   std::uint32_t actions_ = 0;
 };
 
-namespace detail {
-
-/// How guards and files reach into a graph.
-struct graph_access {
-  static auto& part(auto& of) { return of.part_; }
-  static std::uint32_t slot(const auto& of, node handle) { return of.slot_of(handle); }
-  static std::uint64_t& steps(auto& of) { return of.steps_; }
-  static node create(auto& of, node_id id, auto value) { return of.create(id, std::move(value)); }
-};
-
-}  // namespace detail
 }  // namespace lookback

@@ -8,38 +8,6 @@
 #include "lookback/graph/graph.hpp"
 
 namespace lookback {
-namespace detail {
-
-/// Holds a node. In the hard modes that is a lock, which may bring the value and take it back.
-template <class Graph>
-class hold_on_node {
- public:
-  [[gnu::always_inline]] hold_on_node(Graph& owner, node target, bool exclusive, bool moves_data)
-      : graph_{&owner}, slot_{graph_access::slot(owner, target)}, exclusive_{exclusive} {
-    handler_scope::forbid("a guard");
-    if constexpr (is_hard(Graph::mode)) part().locks.lock(slot_, exclusive, moves_data);
-    ++part().guards;
-  }
-  hold_on_node(const hold_on_node&) = delete;
-  hold_on_node& operator=(const hold_on_node&) = delete;
-
-  [[gnu::always_inline]] ~hold_on_node() {
-    --part().guards;
-    if constexpr (is_hard(Graph::mode)) part().locks.unlock(slot_, exclusive_);
-  }
-
-  [[gnu::always_inline]] auto& for_reading() const { return std::as_const(part().values[slot_]); }
-  [[gnu::always_inline]] auto& for_writing() const { return part().values.for_writing(slot_); }
-
- private:
-  auto& part() const { return graph_access::part(*graph_); }
-
-  Graph* graph_;
-  std::uint32_t slot_;
-  bool exclusive_;
-};
-
-}  // namespace detail
 
 /// Reads a node's value. In the hard modes it shares the node's lock and fetches the value.
 template <class Graph>
@@ -47,13 +15,13 @@ class read_guard {
  public:
   using value_type = typename Graph::value_type;
 
-  [[gnu::always_inline]] read_guard(Graph& owner, node target) : hold_{owner, target, false, true} {}
+  read_guard(Graph& owner, node target) : hold_{owner, target, false, true} {}
 
   const value_type& operator*() const { return hold_.for_reading(); }
   const value_type* operator->() const { return &**this; }
 
  private:
-  detail::hold_on_node<Graph> hold_;
+  detail::node_hold<Graph> hold_;
 };
 
 /// Changes a node's value. In the hard modes it locks the node, fetches the value and writes it back. In the
@@ -63,14 +31,13 @@ class acquire_guard {
  public:
   using value_type = typename Graph::value_type;
 
-  [[gnu::always_inline]] acquire_guard(Graph& owner, node target)
-      : hold_{owner, target, true, true}, value_{&hold_.for_writing()} {}
+  acquire_guard(Graph& owner, node target) : hold_{owner, target, true, true}, value_{&hold_.for_writing()} {}
 
   value_type& operator*() const { return *value_; }
   value_type* operator->() const { return value_; }
 
  private:
-  detail::hold_on_node<Graph> hold_;
+  detail::node_hold<Graph> hold_;
   value_type* value_;
 };
 
@@ -81,7 +48,7 @@ class lock_guard {
   lock_guard(Graph& owner, node target) : hold_{owner, target, true, false} {}
 
  private:
-  detail::hold_on_node<Graph> hold_;
+  detail::node_hold<Graph> hold_;
 };
 
 /// In the hard modes, shares a node's lock without moving its value.
@@ -91,7 +58,7 @@ class shared_lock_guard {
   shared_lock_guard(Graph& owner, node target) : hold_{owner, target, false, false} {}
 
  private:
-  detail::hold_on_node<Graph> hold_;
+  detail::node_hold<Graph> hold_;
 };
 
 /// Acquires some nodes and reads others at once. It takes them in order of id, so such guards never deadlock.
@@ -143,7 +110,7 @@ class multi_guard {
 
   Graph* graph_;
   std::vector<entry> entries_;
-  std::deque<detail::hold_on_node<Graph>> holds_;
+  std::deque<detail::node_hold<Graph>> holds_;
 };
 
 }  // namespace lookback

@@ -15,9 +15,8 @@ namespace lookback {
 class communicator {
  public:
   // NOLINTNEXTLINE(google-explicit-constructor): an MPI communicator is one
-  communicator(const boost::mpi::communicator& group)
-      : transport_{
-            std::make_shared<detail::mpi_transport>(detail::mpi_group::of_host(group), message_limit)} {}
+  [[gnu::noinline]] communicator(const boost::mpi::communicator& group)
+      : transport_{std::make_shared<detail::mpi_transport>(detail::mpi_group{group})} {}
 
   // NOLINTNEXTLINE(google-explicit-constructor)
   communicator(MPI_Comm group) : communicator{boost::mpi::communicator{group, boost::mpi::comm_attach}} {}
@@ -30,8 +29,6 @@ class communicator {
   detail::transport& transport() const { return *transport_; }
 
  private:
-  static constexpr std::size_t message_limit = std::size_t{1} << 26;  // well inside MPI's int counts
-
   std::shared_ptr<detail::transport> transport_;
 };
 

@@ -32,11 +32,12 @@ using row_owner = std::shared_ptr<const std::vector<half_edge>>;
 struct node_entry {
   node_id id;
   int owner : 29;
-  bool removed : 1 = false;
+  bool removed : 1 = false;    ///< its slot stays until the next `synchronize`
   bool fetched : 1 = false;    ///< a distant node has been given its value
   bool reweighed : 1 = false;  ///< the copies of a local node have an old weight
   float weight = 1;
 
+  /// The mask changes no rank. It shows the compiler that the value fits the field.
   void set_owner(int rank) { owner = rank & ((1 << 28) - 1); }
 };
 
@@ -58,7 +59,7 @@ class adjacency {
     rows_[slot].last_change = static_cast<std::uint32_t>(log_.size()) + touched;
   }
 
-  /// Says that a neighbour has been removed.
+  /// Says that a neighbour has been removed, so the row must be folded although nothing is logged for it.
   void touch(std::uint32_t slot) { rows_[slot].last_change = std::max(rows_[slot].last_change, touched); }
 
   /// The row as of the last `rearrange` or `bring_up_to_date`.
@@ -107,7 +108,11 @@ class adjacency {
 
  private:
   static constexpr std::uint32_t touched = 1;
+  /// Just below what `row::last_change` can index.
   static constexpr std::size_t most_changes = 4'000'000'000;
+
+  /// A longer row is merged with its sorted changes. A short one is sorted whole, since merging allocates.
+  static constexpr std::ptrdiff_t short_row = 32;
 
   struct row {
     const half_edge* first = nullptr;
@@ -117,7 +122,7 @@ class adjacency {
 
   struct [[gnu::packed]] logged {
     half_edge edge;
-    std::uint32_t previous;
+    std::uint32_t previous;  // the change to this row before it, coded as in `row::last_change`
   };
 
   struct sortable {
@@ -127,6 +132,8 @@ class adjacency {
     half_edge edge;
   };
 
+  /// The row with its changes applied, valid until the next call. The entries for one neighbour and layer
+  /// are sorted newest first, so an unlink hides all that follow it.
   std::span<const half_edge> folded(std::uint32_t slot) {
     constexpr std::uint32_t old = ~std::uint32_t{};
     sorting_.clear();
@@ -141,8 +148,8 @@ class adjacency {
     const auto before = [](const sortable& a, const sortable& b) {
       return std::tie(a.layer, a.id, a.age) < std::tie(b.layer, b.id, b.age);
     };
-    std::sort(sorting_.begin() + (settled_edges > 32 ? settled_edges : 0), sorting_.end(), before);
-    if (settled_edges > 32)
+    std::sort(sorting_.begin() + (settled_edges > short_row ? settled_edges : 0), sorting_.end(), before);
+    if (settled_edges > short_row)
       std::inplace_merge(sorting_.begin(), sorting_.begin() + settled_edges, sorting_.end(), before);
 
     folded_.clear();

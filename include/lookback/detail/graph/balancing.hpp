@@ -6,7 +6,7 @@
 #include <numeric>
 #include <vector>
 
-#include "lookback/detail/graph/node_table.hpp"
+#include "lookback/detail/graph/node_record.hpp"
 #include "lookback/detail/net/collectives.hpp"
 #include "lookback/partition/partition.hpp"
 #include "lookback/partition/topology.hpp"
@@ -24,7 +24,8 @@ inline std::uint64_t id_bound(endpoint& network, const node_table& nodes) {
   return ~least_of_all(network, ~bound);
 }
 
-/// Not collective. Blocks cover the chosen ids; spawned ones are spread evenly.
+/// Not collective. A block partition covers the ids below `bound`. Spawned ids lie far above it and are
+/// hashes, so under that partition they are dealt out cyclically.
 inline int owner_by(const partition& rule, std::uint64_t id, std::uint64_t bound, int ranks) {
   return (rule.shape() == partition::kind::block && id >= bound ? partition::cyclic() : rule)
       .owner(id, bound, ranks);
@@ -33,7 +34,7 @@ inline int owner_by(const partition& rule, std::uint64_t id, std::uint64_t bound
 /// The owners of the nodes 0 to `count` - 1, by id. All of them must exist.
 inline std::vector<int> owners_by_id(endpoint& network, const node_table& nodes, std::uint64_t count) {
   require_same(network, "the count given to as_partition", concat(count));
-  // If an id is missing, then so is one of these, however great `count` is.
+  // A graph of n nodes lacks one of the ids 0 to n. So no more need be listed, even if `count` is absurd.
   const std::uint64_t listed =
       std::min(count, all_reduce(network, std::uint64_t{nodes.settled_locals()}, std::plus<>{}) + 1);
   std::vector<int> owners(listed);  // one more than the rank, while they are summed
@@ -50,7 +51,7 @@ inline std::vector<int> owners_by_id(endpoint& network, const node_table& nodes,
   return owners;
 }
 
-/// Cuts the nodes, taken by rank and then by id, into stretches of equal weight.
+/// Cuts the nodes, taken by rank and then by id, into ranges of equal weight.
 inline std::vector<int> owners_by_weight(endpoint& network, const node_table& nodes) {
   std::vector<double> loads(static_cast<std::size_t>(network.size()));
   for (std::uint32_t slot = 0; slot < nodes.settled_locals(); ++slot)
@@ -66,48 +67,47 @@ inline std::vector<int> owners_by_weight(endpoint& network, const node_table& no
   return owners;
 }
 
-/// The topology of the nodes that the ranks have listed, numbered in that order.
-inline topology assemble(const buffers_by_rank& lists, std::vector<std::size_t>& counts) {
-  topology whole;
-  index_map numbers;
-  for (const bool links : {false, true}) {
+/// Not collective. The topology of the nodes that the ranks have listed, each as its id and its record. The
+/// nodes are numbered in that order, and counted for each rank in `counts`.
+inline topology topology_of(const buffers_by_rank& lists, std::vector<std::size_t>& counts) {
+  const auto for_each_node = [&](auto&& visit) {
     std::uint32_t number = 0;
     for (const auto& [from, content] : lists) {
       for (reader in{content}; !in.done(); ++number) {
         const auto id = in.read<std::uint64_t>();
-        const auto weight = in.read<float>();
-        reader edges{in.read_bytes(in.read<std::uint32_t>() * (sizeof id + sizeof weight))};
-        while (links && !edges.done())
-          whole.links.push_back({number, numbers.find(edges.read<std::uint64_t>()), edges.read<float>()});
-        if (links) continue;
-        numbers.assign(id, number);
-        whole.weights.push_back(weight);
-        ++counts[static_cast<std::size_t>(from)];
+        visit(from, number, id, node_record::read(in));
       }
     }
-  }
+  };
+  topology whole;
+  index_map numbers;
+  for_each_node([&](int from, std::uint32_t number, std::uint64_t id, const node_record& record) {
+    numbers.assign(id, number);
+    whole.weights.push_back(record.weight);
+    ++counts[static_cast<std::size_t>(from)];
+  });
+  for_each_node([&](int /*from*/, std::uint32_t number, std::uint64_t /*id*/, const node_record& record) {
+    record.out_edges.for_each([&](node_id to, const edge_options& kind) {
+      whole.links.push_back({number, numbers.find(static_cast<std::uint64_t>(to)), kind.weight});
+    });
+  });
   return whole;
 }
 
 /// Gathers the topology on rank 0 and lets a partitioner split it there.
-inline std::vector<int> owners_by_partitioner(endpoint& network, node_table& nodes,
+inline std::vector<int> owners_by_partitioner(endpoint& network, const node_table& nodes,
                                               const partitioner& split) {
   buffers_by_rank listed;
   writer out{listed[0]};
   for (std::uint32_t slot = 0; slot < nodes.settled_locals(); ++slot) {
     out.write(nodes[slot].id);
-    out.write(nodes[slot].weight);
-    out.write(static_cast<std::uint32_t>(nodes.out.settled(slot).size()));
-    for (const half_edge& each : nodes.out.settled(slot)) {
-      out.write(nodes[each.other].id);
-      out.write(float{each.weight});
-    }
+    node_record::write(nodes, slot, out);
   }
   buffers_by_rank lists = exchange(network, std::move(listed));
   buffers_by_rank answers;
   on_root(network, [&] {
     std::vector<std::size_t> counts(lists.size());
-    const topology whole = assemble(std::exchange(lists, {}), counts);
+    const topology whole = topology_of(std::exchange(lists, {}), counts);
     const std::vector<int> parts = split(whole, network.size());
     if (parts.size() != whole.weights.size())
       fail("the partitioner gives ", parts.size(), " parts for ", whole.weights.size(), " nodes");

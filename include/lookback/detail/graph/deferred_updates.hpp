@@ -25,24 +25,28 @@ struct posting {
 template <class Update>
 class deferred_updates {
  public:
-  deferred_updates(active_messages& mail, structure& shape) : mail_{&mail}, shape_{&shape} {
-    shape.deliver = [this](std::uint32_t slot, const message& head, byte_view payload) {
-      mail_->note_fault(attempt([&] {
-        arrived_.push_back({slot, head.ticket, head.other, reader{payload}.read<Update>()});
-      }));
-    };
-  }
+  deferred_updates(active_messages& messages, const node_table& nodes, structure& shape)
+      : messages_{&messages}, nodes_{&nodes}, shape_{&shape} {}
 
   bool empty() const { return waiting_.empty(); }
 
   void post(const posting& how, Update update) { waiting_.push_back({how, std::move(update)}); }
 
+  /// Keeps a posted update if its node is local, and otherwise passes it on.
+  void serve(const message& head, byte_view payload) {
+    const std::uint32_t slot = nodes_->find(head.subject);
+    if (!nodes_->is_local(slot)) return shape_->route(head, payload);
+    messages_->note_fault_of([&] {
+      arrived_.push_back({slot, head.ticket, head.other, reader{payload}.read<Update>()});
+    });
+  }
+
   /// Collective: calls `apply(slot, update)` for every update to a local node, even if some throw.
   void deliver(auto&& apply) {
     bytes payload;
-    mail_->run_all(waiting_, [&](const outgoing& next) {
+    messages_->send_all(waiting_, [&](const outgoing& next) {
       payload.clear();
-      mail_->note_fault(attempt([&] { writer{payload}.write(next.update); }));
+      messages_->note_fault_of([&] { writer{payload}.write(next.update); });
       shape_->route({.about = topic::post,
                      .if_present = next.how.if_present,
                      .subject = next.how.to,
@@ -50,18 +54,19 @@ class deferred_updates {
                      .ticket = next.how.sequence},
                     payload);
     });
-    mail_->note_fault(attempt([&] {
+    messages_->note_fault_of([&] {
       std::ranges::sort(arrived_, [](const auto& left, const auto& right) {
         const auto order = std::tie(left.to, left.sender, left.sequence) <=>
                            std::tie(right.to, right.sender, right.sequence);
         return order != 0 ? order < 0 : bytes_to_order(left.update) < bytes_to_order(right.update);
       });
-    }));
-    for (const auto& each : arrived_) mail_->note_fault(attempt([&] { apply(each.to, each.update); }));
+    });
+    for (const auto& each : arrived_) messages_->note_fault_of([&] { apply(each.to, each.update); });
     arrived_.clear();
   }
 
  private:
+  /// Padding must not decide the order, so it is left out where the type allows.
   static bytes bytes_to_order(const Update& update) {
     bytes image = image_of(update);
     return image.empty() ? to_bytes(update) : image;
@@ -79,7 +84,8 @@ class deferred_updates {
     Update update;
   };
 
-  active_messages* mail_;
+  active_messages* messages_;
+  const node_table* nodes_;
   structure* shape_;
   std::vector<outgoing> waiting_;
   std::vector<incoming> arrived_;

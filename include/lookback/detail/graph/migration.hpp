@@ -1,99 +1,102 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <utility>
 #include <vector>
 
-#include "lookback/detail/graph/graph_part.hpp"
+#include "lookback/detail/graph/node_record.hpp"
+#include "lookback/detail/graph/replication.hpp"
+#include "lookback/detail/graph/structure.hpp"
 
-// Moving nodes between ranks, collectively, in a graph that has just been synchronized. `owners` has a rank
-// for each local node.
+// The steps of moving nodes between ranks, in the order in which `graph_part::migrate` takes them. Each is
+// collective, and the graph must just have been synchronized. `owners` has a rank for each local node.
 namespace lookback::detail {
 
-/// Gives every held node its new owner, on every rank that holds it.
-template <class Part>
-void announce_owners(Part& part, const std::vector<int>& owners) {
-  endpoint& network = part.mail.network;
+/// The local nodes that must leave, by their new owner. Throws on all ranks if an owner does not exist.
+inline slots_by_rank list_departures(endpoint& network, const node_table& nodes,
+                                     const std::vector<int>& owners) {
+  slots_by_rank leaving;
+  run_and_share_errors(network, [&] {
+    for (std::uint32_t slot = 0; slot < owners.size(); ++slot) {
+      if (owners[slot] < 0 || owners[slot] >= network.size())
+        fail("node ", nodes[slot].id, " is sent to the unknown rank ", owners[slot]);
+      if (owners[slot] != network.rank()) leaving[owners[slot]].push_back(slot);
+    }
+  });
+  return leaving;
+}
+
+/// Gives every moving node its new owner, in the directory and on every rank that holds it. `exports` lists
+/// the local nodes of which each rank has copies.
+inline void announce_owners(active_messages& messages, node_table& nodes, structure& shape,
+                            const slots_by_rank& exports, const std::vector<int>& owners) {
   buffers_by_rank news;
-  for (const auto& [rank, slots] : part.copies.exports()) {
+  for (const auto& [rank, slots] : exports) {
     writer out{news[rank]};
     for (const std::uint32_t slot : slots) {
-      if (owners[slot] == network.rank()) continue;
-      out.write(part.nodes[slot].id);
+      if (owners[slot] == messages.rank()) continue;
+      out.write(nodes[slot].id);
       out.write(owners[slot]);
     }
   }
-  for (const auto& [from, content] : exchange(network, std::move(news))) {
+  for (const auto& [from, content] : exchange(messages.network(), std::move(news))) {
     for (reader in{content}; !in.done();) {
-      const std::uint32_t slot = part.nodes.find(in.read<node_id>());
-      part.nodes[slot].set_owner(in.read<int>());
+      const std::uint32_t slot = nodes.find(in.read<node_id>());
+      nodes.set_owner(slot, in.read<int>());
     }
   }
   for (std::uint32_t slot = 0; slot < owners.size(); ++slot) {
-    if (owners[slot] == network.rank()) continue;
-    part.nodes[slot].set_owner(owners[slot]);
-    part.nodes[slot].fetched = true;
-    part.shape.relocate(part.nodes[slot].id, owners[slot]);
+    if (owners[slot] == messages.rank()) continue;
+    nodes.set_owner(slot, owners[slot]);
+    nodes.mark_fetched(slot);  // what stays behind is an up-to-date copy
+    shape.change_owner(nodes[slot].id, owners[slot]);
   }
-  part.mail.quiesce();
+  messages.quiesce();
 }
 
-/// Sends the nodes in `leaving`, with their edges, and takes in those that others send.
-template <class Part>
-void ship_nodes(Part& part, const std::map<int, std::vector<std::uint32_t>>& leaving) {
-  struct moving_edge {
-    node_id other;
-    int owner;
-    edge_options kind;
+/// What a node's new owner needs besides its value: its record, the edges that lead to it, and the owner of
+/// the other end of every edge.
+inline void write_moving_node(const node_table& nodes, std::uint32_t slot, writer& out) {
+  node_record::write(nodes, slot, out);
+  stored_edges::write(nodes, edge_side::in, slot, out);
+  for (const edge_side side : {edge_side::out, edge_side::in}) {
+    for (const half_edge& each : nodes.settled_edges(side, slot)) out.write(int{nodes[each.other].owner});
+  }
+}
+
+inline void read_moving_node(node_table& nodes, std::uint32_t slot, reader& in) {
+  const auto record = node_record::read(in);
+  const auto in_edges = stored_edges::read(in);
+  const auto add = [&](edge_side side, const stored_edges& edges) {
+    edges.for_each([&](node_id other, const edge_options& kind) {
+      nodes.change_edge(side, slot, {nodes.hold(other, in.read<int>()), kind.weight, kind.layer});
+    });
   };
-  endpoint& network = part.mail.network;
-  node_table& nodes = part.nodes;
+  nodes.copy_weight(slot, record.weight);
+  add(edge_side::out, record.out_edges);
+  add(edge_side::in, in_edges);
+}
+
+/// Sends the nodes in `leaving`, and takes in those that others send.
+template <class T, sync_mode Mode>
+void ship_nodes(endpoint& network, node_table& nodes, replication<T, Mode>& copies,
+                const slots_by_rank& leaving) {
   buffers_by_rank outgoing;
   run_and_share_errors(network, [&] {
     for (const auto& [rank, slots] : leaving) {
       writer out{outgoing[rank]};
       for (const std::uint32_t slot : slots) {
-        part.copies.write_node(slot, out);
-        for (adjacency* edges : {&nodes.out, &nodes.in}) {
-          out.write(edges->settled(slot).size());
-          for (const half_edge& each : edges->settled(slot))
-            out.write(moving_edge{nodes[each.other].id, nodes[each.other].owner, {each.layer, each.weight}});
-        }
+        copies.write_data_update(slot, out);
+        write_moving_node(nodes, slot, out);
       }
     }
   });
   buffers_by_rank arrived = exchange(network, std::move(outgoing));
   run_and_share_errors(network, [&] {
     for (const auto& [from, content] : std::exchange(arrived, {})) {
-      for (reader in{content}; !in.done();) {
-        const std::uint32_t slot = part.copies.read_node(in, network.rank());
-        for (adjacency* edges : {&nodes.out, &nodes.in}) {
-          for (auto left = in.read<std::size_t>(); left > 0; --left) {
-            const auto each = in.read<moving_edge>();
-            edges->change(slot, {nodes.hold(each.other, each.owner), each.kind.weight, each.kind.layer});
-          }
-        }
-      }
+      for (reader in{content}; !in.done();)
+        read_moving_node(nodes, copies.read_data_update(in, network.rank()), in);
     }
-  });
-  nodes.changed = true;
-}
-
-template <class Part>
-void migrate(Part& part, const std::vector<int>& owners) {
-  endpoint& network = part.mail.network;
-  std::map<int, std::vector<std::uint32_t>> leaving;
-  run_and_share_errors(network, [&] {
-    for (std::uint32_t slot = 0; slot < owners.size(); ++slot) {
-      if (owners[slot] < 0 || owners[slot] >= network.size())
-        fail("node ", part.nodes[slot].id, " is sent to the unknown rank ", owners[slot]);
-      if (owners[slot] != network.rank()) leaving[owners[slot]].push_back(slot);
-    }
-  });
-  part.transfer([&] {
-    announce_owners(part, owners);
-    ship_nodes(part, leaving);
-    part.rearrange();
   });
 }
 

@@ -14,7 +14,7 @@
 #include "lookback/detail/ownership/ordered_reduce.hpp"
 
 // Reductions over the nodes of a graph. `term_of(slot)` gives a local node's term. It is a model's code, so
-// it runs only within `part.consult_model`.
+// it runs only within `part.run_model_code`.
 namespace lookback::detail {
 
 /// Whether a T is known to hold no floating-point number, so that combining its values rounds nothing.
@@ -31,14 +31,14 @@ inline constexpr bool is_exact<std::map<Key, T>> = is_exact<T>;
 template <class T>
 T reduce_by_rank(auto& part, T initial, auto&& term_of, auto& combine) {
   std::optional<T> own;
-  part.consult_model("reduce", [&] {
-    for (std::uint32_t slot = 0; slot < part.nodes.size(); ++slot) {
-      if (!part.nodes.is_live_local(slot)) continue;
+  part.run_model_code("reduce", [&] {
+    for (std::uint32_t slot = 0; slot < part.nodes().size(); ++slot) {
+      if (!part.nodes().is_live_local(slot)) continue;
       T term = term_of(slot);
       own = own ? combine(std::move(*own), std::move(term)) : std::move(term);
     }
   });
-  std::optional<T> all = all_reduce_or_raise(part.mail.network, own ? &*own : nullptr, combine);
+  std::optional<T> all = all_reduce_or_raise(part.network(), own ? &*own : nullptr, combine);
   return all ? combine(std::move(initial), std::move(*all)) : initial;
 }
 
@@ -68,6 +68,7 @@ struct id_extent {
 /// Returns where the ranges after the first begin.
 inline std::vector<node_id> splitters_of(endpoint& network, const node_table& nodes,
                                          const std::vector<std::uint32_t>& slots, std::uint64_t count) {
+  // The ranges need only be roughly even, and every rank gets all samples, so these are few.
   constexpr std::uint64_t samples_per_rank = 32;
   const auto ranks = static_cast<std::uint64_t>(network.size());
   const std::uint64_t stride = count / (samples_per_rank * ranks) + 1;
@@ -87,7 +88,7 @@ inline std::vector<node_id> splitters_of(endpoint& network, const node_table& no
   return splitters;
 }
 
-/// The terms in buffers_by_rank of {id, sized term}, in order of id.
+/// The terms that have arrived, each written as an id and a sized block of bytes, in order of id.
 inline std::vector<std::pair<node_id, byte_view>> merge_terms(const buffers_by_rank& arrived) {
   std::vector<std::pair<node_id, byte_view>> terms;
   for (const auto& [from, content] : arrived) {
@@ -101,8 +102,8 @@ inline std::vector<std::pair<node_id, byte_view>> merge_terms(const buffers_by_r
 /// same bits wherever the nodes live. Terms travel one by one only if the ranks' ids interleave.
 template <class T>
 T reduce_by_id(auto& part, T initial, auto&& term_of, auto& combine) {
-  endpoint& network = part.mail.network;
-  const node_table& nodes = part.nodes;
+  endpoint& network = part.network();
+  const node_table& nodes = part.nodes();
   const std::vector<std::uint32_t> slots = nodes.live_locals_by_id();
   const id_extent own =
       slots.empty() ? id_extent{} : id_extent{slots.size(), nodes[slots.front()].id, nodes[slots.back()].id};
@@ -110,13 +111,13 @@ T reduce_by_id(auto& part, T initial, auto&& term_of, auto& combine) {
   reduction_tree<T> tree;
   if (all.ascending) {
     std::uint64_t index = count_before(network, slots.size());
-    part.consult_model("reduce", [&] {
+    part.run_model_code("reduce", [&] {
       for (const std::uint32_t slot : slots) tree.add(index++, term_of(slot), combine);
     });
   } else {
     const std::vector<node_id> splitters = splitters_of(network, nodes, slots, all.count);
     buffers_by_rank by_range;
-    part.consult_model("reduce", [&] {
+    part.run_model_code("reduce", [&] {
       bytes term;
       for (const std::uint32_t slot : slots) {
         term.clear();

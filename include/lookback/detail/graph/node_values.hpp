@@ -16,18 +16,18 @@ namespace lookback::detail {
 template <class T, sync_mode Mode>
 class node_values {
  public:
-  node_values(node_table& nodes, distant_writes policy) : nodes_{&nodes}, policy_{policy} {}
+  node_values(const node_table& nodes, distant_writes policy) : nodes_{&nodes}, policy_{policy} {}
 
   /// The value that readers see.
-  [[gnu::always_inline]] T& operator[](std::uint32_t slot) { return values_[slot]; }
+  T& operator[](std::uint32_t slot) { return values_[slot]; }
 
   /// The value that a writer edits.
-  [[gnu::always_inline]] T& for_writing(std::uint32_t slot) {
+  T& for_writing(std::uint32_t slot) {
     if constexpr (is_hard(Mode)) {
       return values_[slot];
     } else {
       if (slot >= nodes_->settled_locals()) [[unlikely]] {
-        note_unusual_write(slot);
+        note_write_past_settled(slot);
       }
       if constexpr (Mode == sync_mode::ghost) {
         states_[slot] = state::changed;
@@ -65,7 +65,7 @@ class node_values {
       };
       const std::uint32_t locals = nodes_->settled_locals();
       for (std::uint32_t slot = 0; slot < locals; ++slot) publish_one(slot);
-      for (std::uint32_t slot = locals; nodes_->changed && slot < states_.size(); ++slot) {
+      for (std::uint32_t slot = locals; nodes_->changed() && slot < states_.size(); ++slot) {
         if (nodes_->is_local(slot)) publish_one(slot);
       }
     }
@@ -76,7 +76,8 @@ class node_values {
     std::uint64_t dropped = 0;
     for (auto at = distant_writes_.begin(); at != distant_writes_.end();) {
       const std::uint32_t slot = nodes_->find(at->first);
-      // No reader sees a scratch copy, so it never outlives a synchronize.
+      // Under ghost, a copy that is not refreshed keeps what was written to it. Under global ghost the write
+      // went to a draft that no reader sees, so it is always dropped.
       if (Mode == sync_mode::ghost && slot != node_table::absent && !chosen(slot)) {
         ++at;
         continue;
@@ -100,26 +101,30 @@ class node_values {
   }
 
  private:
-  enum class state : std::uint8_t { clean, changed, drafted };
+  enum class state : std::uint8_t {
+    clean,    ///< the distant copies have this value
+    changed,  ///< they must be refreshed
+    drafted,  ///< a draft holds the next value, under global ghost
+  };
 
   struct distant_write {
     std::uint64_t count = 0;
     T original{};
   };
 
-  [[gnu::noinline]] void note_unusual_write(std::uint32_t slot) {
+  /// The node is distant, or has been added since the last `synchronize`.
+  [[gnu::noinline]] void note_write_past_settled(std::uint32_t slot) {
     if (nodes_->is_local(slot)) return;
     if (policy_ == distant_writes::refuse) {
       fail("node ", (*nodes_)[slot].id,
            " is distant, so in a ghost mode a write to it would be lost: use post(node, update) to change "
-           "it, a "
-           "read_guard to read it, or a hard mode; or construct the graph with distant_writes::drop");
+           "it, a read_guard to read it, or a hard mode; or construct the graph with distant_writes::drop");
     }
     distant_write& noted = distant_writes_[(*nodes_)[slot].id];
     if (noted.count++ == 0 && Mode == sync_mode::ghost) noted.original = clone(values_[slot]);
   }
 
-  node_table* nodes_;
+  const node_table* nodes_;
   distant_writes policy_;
   stable_array<T> values_;
   stable_array<T> drafts_;  // the next values, under global ghost

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <cstring>
+#include <iterator>
 #include <map>
 #include <span>
 #include <vector>
@@ -10,11 +13,14 @@
 
 namespace lookback::detail {
 
-/// Keeps distant copies up to date. Every function is collective.
+/// Lists of slots, by the rank with which they are exchanged.
+using slots_by_rank = std::map<int, std::vector<std::uint32_t>>;
+
+/// Keeps distant copies up to date. Every function that sends is collective.
 ///
-/// Two records travel: the node update {id, data, weight}, and the data update {id, data}. In a refresh the
-/// id of a data update is the node's place in a plan that both ranks have kept since the structure last
-/// changed.
+/// Two records travel: the node update {id, data, weight}, and the data update {id, data}. A refresh saves
+/// the ids and their look-up: after each change of structure, owner and holder agree on a list of the nodes
+/// that are copied, the plan, and a node is named by its place in that list.
 template <class T, sync_mode Mode>
 class replication {
  public:
@@ -22,7 +28,7 @@ class replication {
       : network_{&network}, nodes_{&nodes}, values_{&values} {}
 
   /// For each other rank, the local nodes of which it holds copies.
-  const std::map<int, std::vector<std::uint32_t>>& exports() const { return exports_; }
+  const slots_by_rank& exports() const { return exports_; }
 
   /// Tells the owners which nodes this rank holds. The table must have been rearranged.
   void make_plans() {
@@ -35,69 +41,86 @@ class replication {
   /// Sends data updates for the local nodes that have changed.
   void refresh() {
     buffers_by_rank outgoing;
-    std::string fault = attempt([&] {
+    first_error fault;
+    fault.attempt([&] {
       for (const auto& [rank, slots] : exports_) write_changes(slots, outgoing[rank]);
     });
-    std::erase_if(outgoing, [&](const auto& each) { return each.second.empty() || !fault.empty(); });
+    std::erase_if(outgoing, [&](const auto& each) { return each.second.empty() || fault; });
     values_->mark_all_clean();
     const buffers_by_rank arrived = exchange(*network_, std::move(outgoing));
     run_and_share_errors(*network_, [&] {
-      if (!fault.empty()) throw error{fault};
+      fault.throw_if_any();
       for (const auto& [from, content] : arrived) read_changes(imports_[from], content);
     });
   }
 
   /// Fetches node updates for the distant nodes for which `wanted(slot)` holds.
   void fetch(auto&& wanted) {
-    std::map<int, std::vector<std::uint32_t>> lists;
+    slots_by_rank lists;
     for (std::uint32_t slot = nodes_->settled_locals(); slot < nodes_->size(); ++slot) {
       if (wanted(slot)) lists[(*nodes_)[slot].owner].push_back(slot);
     }
     push(ask(lists));
   }
 
-  /// Sends node updates for the given local nodes, by rank.
-  void push(const std::map<int, std::vector<std::uint32_t>>& lists) {
+  /// Sends node updates for the local nodes whose weights have changed.
+  void push_weights() {
+    slots_by_rank lists;
+    for (const auto& [rank, slots] : exports_) {
+      std::ranges::copy_if(slots, std::back_inserter(lists[rank]),
+                           [&](std::uint32_t slot) { return (*nodes_)[slot].reweighed; });
+    }
+    nodes_->clear_reweighed();
+    push(lists);
+  }
+
+  void write_data_update(std::uint32_t slot, writer& out) {
+    out.write((*nodes_)[slot].id);
+    out.write((*values_)[slot]);
+  }
+
+  /// Returns the node's slot. If the node is not held yet, it is added with this owner.
+  std::uint32_t read_data_update(reader& in, int owner) {
+    const std::uint32_t slot = nodes_->hold(in.read<node_id>(), owner);
+    values_->grow();
+    values_->update(slot, in.read<T>());
+    nodes_->mark_fetched(slot);
+    return slot;
+  }
+
+ private:
+  /// Sends node updates for the given local nodes.
+  void push(const slots_by_rank& lists) {
     buffers_by_rank outgoing;
     run_and_share_errors(*network_, [&] {
       for (const auto& [rank, slots] : lists) {
         writer out{outgoing[rank]};
-        for (const std::uint32_t slot : slots) write_node(slot, out);
+        for (const std::uint32_t slot : slots) {
+          write_data_update(slot, out);
+          out.write((*nodes_)[slot].weight);
+        }
       }
     });
     const buffers_by_rank arrived = exchange(*network_, std::move(outgoing));
     run_and_share_errors(*network_, [&] {
       for (const auto& [from, content] : arrived) {
-        for (reader in{content}; !in.done();) read_node(in, from);
+        for (reader in{content}; !in.done();) {
+          const std::uint32_t slot = read_data_update(in, from);
+          nodes_->copy_weight(slot, in.read<float>());
+        }
       }
     });
   }
 
-  void write_node(std::uint32_t slot, writer& out) {
-    out.write((*nodes_)[slot].id);
-    out.write((*values_)[slot]);
-    out.write((*nodes_)[slot].weight);
-  }
-
-  std::uint32_t read_node(reader& in, int owner) {
-    const std::uint32_t slot = nodes_->hold(in.read<node_id>(), owner);
-    values_->grow();
-    values_->update(slot, in.read<T>());
-    (*nodes_)[slot].weight = in.read<float>();
-    (*nodes_)[slot].fetched = true;
-    return slot;
-  }
-
- private:
   /// Sends lists of distant nodes to their owners, and returns the lists that others have sent, as local
   /// slots.
-  std::map<int, std::vector<std::uint32_t>> ask(const std::map<int, std::vector<std::uint32_t>>& lists) {
+  slots_by_rank ask(const slots_by_rank& lists) {
     buffers_by_rank outgoing;
     for (const auto& [rank, slots] : lists) {
       writer out{outgoing[rank]};
       for (const std::uint32_t slot : slots) out.write((*nodes_)[slot].id);
     }
-    std::map<int, std::vector<std::uint32_t>> asked;
+    slots_by_rank asked;
     for (const auto& [from, content] : exchange(*network_, std::move(outgoing))) {
       std::vector<std::uint32_t>& slots = asked[from];
       for (reader in{content}; !in.done();) slots.push_back(nodes_->find(in.read<node_id>()));
@@ -137,8 +160,8 @@ class replication {
   endpoint* network_;
   node_table* nodes_;
   node_values<T, Mode>* values_;
-  std::map<int, std::vector<std::uint32_t>> imports_;
-  std::map<int, std::vector<std::uint32_t>> exports_;
+  slots_by_rank imports_;
+  slots_by_rank exports_;
   std::vector<std::uint32_t> places_;
 };
 

@@ -6,13 +6,18 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "lookback/detail/net/reduction.hpp"
+#include "lookback/detail/net/termination.hpp"
+#include "lookback/detail/support/first_error.hpp"
 #include "lookback/detail/support/function_ref.hpp"
 
-// Blocking collectives. Every rank of the endpoint calls them in the same order.
+// Blocking collectives. Every rank of the endpoint calls them in the same order. Those that run a
+// caller's code take it as a `function_ref`, so that they are compiled once.
 namespace lookback::detail {
 
 /// Refuses a reduction whose initial value would silently cut its terms short.
@@ -24,22 +29,6 @@ constexpr void require_room_for() {
         sizeof(term) <= sizeof(Result) && (std::is_integral_v<term> || !std::is_integral_v<Result>),
         "lookback: reduce would truncate its values: give an initial value of their type, such as 0.0 or 0L");
   }
-}
-
-/// Combines every rank's value, calling `meanwhile` as long as it waits.
-template <class T, class Combine, class Meanwhile>
-T all_reduce(endpoint& network, const T& own, Combine combine, Meanwhile meanwhile,
-             channel stream = channel::reduction) {
-  reduction<T, Combine> running{network, std::move(combine), stream};
-  running.start(own);
-  while (!running.poll()) meanwhile();
-  network.finish_sends(stream);
-  return running.result();
-}
-
-template <class T, class Combine>
-T all_reduce(endpoint& network, const T& own, Combine combine) {
-  return all_reduce(network, own, std::move(combine), [&] { network.idle(); });
 }
 
 template <class T>
@@ -60,7 +49,14 @@ std::vector<Number> sum_of_all(endpoint& network, const std::vector<Number>& own
   return all_reduce(network, condition, std::logical_or<>{});
 }
 
-/// The bytes or the text of the lowest rank that has any.
+/// The bytes of the lowest rank that has any.
+[[gnu::noinline]] inline bytes first_bytes_of_any(endpoint& network, byte_view own) {
+  return all_reduce_bytes(network, own, [](bytes& low, byte_view high) {
+    if (low.empty()) append_bytes(low, high);
+  });
+}
+
+/// The elements or the text of the lowest rank that has any.
 template <flat_sequence Sequence>
 Sequence first_of_any(endpoint& network, const Sequence& own) {
   return all_reduce(network, own,
@@ -68,40 +64,53 @@ Sequence first_of_any(endpoint& network, const Sequence& own) {
 }
 
 /// Throws on every rank if any has a message.
-[[gnu::noinline]] inline void raise_any(endpoint& network, const std::string& own_message) {
-  if (const std::string message = first_of_any(network, own_message); !message.empty()) throw error{message};
+[[gnu::noinline]] inline void raise_any(endpoint& network, std::string_view own_message) {
+  const bytes message = first_bytes_of_any(network, own_message);
+  if (!message.empty()) fail(std::string_view{message.data(), message.size()});
 }
 
 /// Runs local work. If it throws on any rank, every rank throws the lowest such rank's message.
-void run_and_share_errors(endpoint& network, auto&& work) { raise_any(network, attempt(work)); }
-
-/// An `all_reduce` through a model's code: if that throws on any rank, every rank throws. A rank's value may
-/// be null, and the result is empty if all are.
-template <class T>
-std::optional<T> all_reduce_or_raise(endpoint& network, const T* own, auto&& combine) {
-  bytes all;
-  std::string fault = attempt([&] { all = own == nullptr ? bytes{} : to_bytes(*own); });
-  all = all_reduce(network, all, [&](bytes low, bytes high) {
-    if (low.empty()) return high;
-    if (!high.empty() && fault.empty())
-      fault = attempt([&] { low = to_bytes<T>(combine(reader{low}.read<T>(), reader{high}.read<T>())); });
-    return low;
-  });
-  raise_any(network, fault);
-  if (all.empty()) return std::nullopt;
-  return reader{all}.read<T>();
+[[gnu::noinline]] inline void run_and_share_errors(endpoint& network, function_ref<void()> work) {
+  first_error fault;
+  fault.attempt(work);
+  raise_any(network, fault.message());
 }
 
 /// Runs work on rank 0 only. If it throws, every rank does.
-void on_root(endpoint& network, auto&& work) {
+[[gnu::noinline]] inline void on_root(endpoint& network, function_ref<void()> work) {
   run_and_share_errors(network, [&] {
     if (network.rank() == 0) work();
   });
 }
 
+/// The part of `all_reduce_or_raise` that does not depend on the type. No bytes stand for no value.
+[[gnu::noinline]] inline bytes all_reduce_bytes_or_raise(endpoint& network, function_ref<bytes()> own,
+                                                         byte_combiner combine) {
+  first_error fault;
+  bytes all;
+  fault.attempt([&] { all = own(); });
+  all = all_reduce_bytes(network, all, [&](bytes& low, byte_view high) {
+    if (low.empty()) return append_bytes(low, high);
+    if (!high.empty() && !fault) fault.attempt([&] { combine(low, high); });
+  });
+  raise_any(network, fault.message());
+  return all;
+}
+
+/// An `all_reduce` through a model's code: if that throws on any rank, every rank throws. A rank's value may
+/// be null, and the result is empty if all are.
+template <class T>
+std::optional<T> all_reduce_or_raise(endpoint& network, const T* own, auto&& combine) {
+  const bytes all = all_reduce_bytes_or_raise(
+      network, [&] { return own == nullptr ? bytes{} : to_bytes(*own); }, on_bytes<T>(combine));
+  if (all.empty()) return std::nullopt;
+  return decode_operand<T>(all);
+}
+
 /// Throws on every rank unless all give the same text.
-[[gnu::noinline]] inline void require_same(endpoint& network, std::string_view what, const std::string& own) {
-  const std::string first = first_of_any(network, network.rank() == 0 ? own : "");
+[[gnu::noinline]] inline void require_same(endpoint& network, std::string_view what, std::string_view own) {
+  const bytes of_root = first_bytes_of_any(network, network.rank() == 0 ? own : std::string_view{});
+  const std::string_view first{of_root.data(), of_root.size()};
   run_and_share_errors(network, [&] {
     if (own == first) return;
     fail("ranks disagree on ", what, ": rank 0 has '", first, "' but rank ", network.rank(), " has '", own,
@@ -109,27 +118,12 @@ void on_root(endpoint& network, auto&& work) {
   });
 }
 
-/// Returns once every message that any rank has sent on a stream has arrived. `receive` takes in those that
-/// are there, and sends nothing. `unreceived` gives this rank's count of messages sent less messages
-/// received.
-inline void await_arrivals(endpoint& network, channel stream, function_ref<void()> receive,
-                           function_ref<std::int64_t()> unreceived) {
-  const auto receive_and_idle = [&] {
-    receive();
-    network.idle();
-  };
-  do {
-    receive();
-  } while (all_reduce(network, unreceived(), std::plus<>{}, receive_and_idle) != 0);
-  network.finish_sends(stream);
-}
-
 /// At most one message for each rank, or from each.
 using buffers_by_rank = std::map<int, bytes>;
 
 /// Delivers every rank's messages, given by destination, and returns those for this rank, by sender. Nobody
 /// need know who will write to them, and a rank talks only to those that it has messages for.
-inline buffers_by_rank exchange(endpoint& network, buffers_by_rank&& outgoing) {
+[[gnu::noinline]] inline buffers_by_rank exchange(endpoint& network, buffers_by_rank&& outgoing) {
   const channel stream = network.next_exchange_channel();
   buffers_by_rank incoming;
   std::int64_t sent = 0;

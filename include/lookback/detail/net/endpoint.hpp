@@ -2,32 +2,39 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
-#include <utility>
+#include <vector>
 
+#include "lookback/detail/net/transport.hpp"
 #include "lookback/detail/system/system_memory.hpp"
 #include "lookback/transport/communicator.hpp"
 
+// How ranks talk to each other, from the bottom up. A `transport` moves bytes, over MPI or over a simulated
+// network. An `endpoint` is the private connection that each simulation and graph makes from one. The
+// reductions, the detection of termination and the other collectives are built from an endpoint's sends and
+// receives, so tests on the simulated network drive the same code that users run. At the top,
+// `collective_guard` checks that all ranks make the same collective calls.
 namespace lookback::detail {
 
-/// What one rank has put on the network.
+/// What one rank has put on the network. Each part of a long message counts as a message.
 struct traffic {
   std::uint64_t messages = 0;
   std::uint64_t bytes = 0;
 };
 
-/// A rank's private end of a group's network. Messages may have any length: one that fills the transport's
-/// limit is continued by the next.
+/// A rank's private end of a group's network. Messages may have any length: a part that fills the transport's
+/// limit is followed by another, which may be empty.
 class endpoint final : public wall_clock {
  public:
-  explicit endpoint(const communicator& group) : transport_{group.transport().duplicate()} {}
+  /// Collective.
+  [[gnu::noinline]] explicit endpoint(const communicator& group)
+      : transport_{group.transport().duplicate()} {}
   endpoint(const endpoint&) = delete;
   endpoint& operator=(const endpoint&) = delete;
 
-  ~endpoint() {
-    std::erase_if(transport_->duties(), [&](const duty& each) { return is_own(each); });
+  [[gnu::noinline]] ~endpoint() {
+    if (own_hook_ != nullptr) hooks_->erase(std::find(hooks_->begin(), hooks_->end(), own_hook_));
   }
 
   int rank() const { return rank_; }
@@ -42,45 +49,46 @@ class endpoint final : public wall_clock {
     return *memory_share_;
   }
 
-  /// Has this rank call `serve_one` whenever it waits on another endpoint.
-  void serve_from_elsewhere(std::function<bool()> serve_one) {
-    transport_->duties().push_back({transport_.get(), std::move(serve_one)});
+  /// Has this rank call `hook` whenever it waits on another endpoint. An endpoint has at most one hook.
+  void set_progress_hook(progress_hook& hook) {
+    hooks_->push_back(&hook);
+    own_hook_ = &hook;
   }
 
-  /// Serves one request of each other endpoint that has any, and returns whether there was one.
-  bool serve_elsewhere() {
+  /// Calls the hook of every other endpoint once, and returns whether any had something to do.
+  bool serve_other_endpoints() {
     bool any = false;
-    for (const duty& each : transport_->duties()) any |= !is_own(each) && each.serve_one();
+    for (progress_hook* hook : *hooks_) any |= hook != own_hook_ && hook->serve_one();
     return any;
   }
 
-  /// Waiting for the rest of a message may have slept through the arrival of another, so then this returns.
-  void idle() {
-    const bool woke = std::exchange(slept_, false);
-    if (!serve_elsewhere() && !woke) transport_->idle();
+  /// Says that the caller can do nothing until a message arrives. May return before one does.
+  [[gnu::noinline]] void idle() {
+    if (!serve_other_endpoints()) transport_->idle();
   }
 
   void abandon() { transport_->abandon(); }
   void worked(std::size_t events) { transport_->worked(events); }
   void finish_sends(channel stream) { transport_->finish_sends(stream); }
 
-  void send(int to, channel stream, byte_view message) {
+  /// Copies the message and returns without waiting.
+  [[gnu::noinline]] void send(int to, channel stream, byte_view message) {
     sent_.bytes += message.size();
-    for (bool more = true; more; ++sent_.messages) {
-      const std::size_t length = std::min(message.size(), limit_);
-      transport_->send(to, stream, message.first(length));
-      message = message.subspan(length);
-      more = length == limit_;
+    for (std::size_t limit = limits_.first;; limit = limits_.later) {
+      transport_->send(to, stream, message.first(std::min(message.size(), limit)));
+      ++sent_.messages;
+      if (message.size() < limit) return;
+      message = message.subspan(limit);
     }
   }
 
-  /// If a message has arrived, puts it in `message` and returns its sender.
-  std::optional<int> receive(int from, channel stream, bytes& message) {
+  /// If a message has arrived, puts it in `message` and returns its sender. Otherwise the next call for this
+  /// channel must ask for the same `from`.
+  [[gnu::noinline]] std::optional<int> receive(int from, channel stream, bytes& message) {
     message.clear();
-    const auto sender = transport_->receive(from, stream, message);
-    for (std::size_t parts = 1; sender && message.size() == parts * limit_; ++parts) {
-      for (; !transport_->receive(*sender, stream, message); slept_ = true) transport_->idle();
-    }
+    const auto sender = transport_->receive_first(from, stream, message);
+    for (std::size_t full = limits_.first; sender && message.size() == full; full += limits_.later)
+      transport_->receive_next(*sender, stream, message);
     return sender;
   }
 
@@ -89,16 +97,15 @@ class endpoint final : public wall_clock {
   }
 
  private:
-  bool is_own(const duty& owed) const { return owed.arrives_on == transport_.get(); }
-
   std::unique_ptr<transport> transport_;
   int rank_ = transport_->rank();
   int size_ = transport_->size();
-  std::size_t limit_ = transport_->message_limit();
+  part_limits limits_ = transport_->limits();
   std::uint32_t ranks_on_node_ = transport_->ranks_on_node();
+  std::vector<progress_hook*>* hooks_ = &transport_->progress_hooks();
+  progress_hook* own_hook_ = nullptr;
   mutable std::optional<std::uint64_t> memory_share_;  // found when first needed, since that reads files
   traffic sent_;
-  bool slept_ = false;
   std::uint64_t exchanges_ = 0;
 };
 

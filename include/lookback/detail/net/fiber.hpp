@@ -59,6 +59,7 @@ class fiber {
   }
 
  private:
+  /// Room for several copies of the largest value that may travel. Pages that are not touched cost nothing.
   static constexpr std::size_t stack_bytes = std::size_t{1} << 21;
 
   struct stack {
@@ -68,6 +69,7 @@ class fiber {
 
   static bool sanitized() { return &__sanitizer_start_switch_fiber != nullptr; }
 
+  // These two tell AddressSanitizer, if it is there, of a switch between stacks.
   static void leave(void** saved, const stack& to) {
     if (sanitized()) __sanitizer_start_switch_fiber(saved, to.bottom, to.size);
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <boost/mpi/communicator.hpp>
-#include <memory>
 #include <utility>
 
 #include "lookback/detail/net/mpi_calls.hpp"
@@ -9,13 +8,12 @@
 
 namespace lookback::detail {
 
-/// An intracommunicator, which lasts as long as any copy of this. Boost.MPI's own calls are avoided because
-/// they report a failure by an assertion, or not at all.
+/// An intracommunicator: one of the host's, or one that the library has made and must free.
 class mpi_group {
  public:
   /// Shares a communicator of the host's, and throws if it is of no use.
-  static mpi_group of_host(const boost::mpi::communicator& host) {
-    if (!mpi_initialized() || mpi_finalized())
+  [[gnu::noinline]] explicit mpi_group(const boost::mpi::communicator& host) : ranks_{host}, handle_{host} {
+    if (!boost::mpi::environment::initialized() || boost::mpi::environment::finalized())
       fail("MPI is not running: create a boost::mpi::environment or call MPI_Init first");
     if (!host) fail("the communicator is MPI_COMM_NULL: pass one that this rank belongs to");
     int joins_two_groups = 0;
@@ -24,12 +22,28 @@ class mpi_group {
       fail(
           "the communicator is an intercommunicator: pass one of its sides, or the result of "
           "MPI_Intercomm_merge");
-    return {host, std::make_shared<boost::mpi::communicator>(host)};
+    rank_ = ranks_.rank();
+    size_ = ranks_.size();
+  }
+
+  mpi_group(mpi_group&& other) noexcept
+      : ranks_{std::move(other.ranks_)},
+        handle_{other.handle_},
+        rank_{other.rank_},
+        size_{other.size_},
+        must_free_{std::exchange(other.must_free_, false)} {}
+
+  [[gnu::noinline]] ~mpi_group() {
+    if (must_free_ && !boost::mpi::environment::finalized())
+      check_mpi(MPI_Comm_free(&handle_), "MPI_Comm_free");
   }
 
   MPI_Comm handle() const { return handle_; }
   int rank() const { return rank_; }
   int size() const { return size_; }
+
+  /// Leaves the communicator to MPI until the job ends.
+  void never_free() { must_free_ = false; }
 
   /// Collective: the same ranks, whose messages never meet those of this group.
   mpi_group duplicate() const {
@@ -45,35 +59,30 @@ class mpi_group {
     return all != 0;
   }
 
-  /// Collective: those of the ranks that share this rank's memory.
-  mpi_group on_this_node() const {
-    if (size_ == 1) return *this;
+  /// Collective: how many of the group's ranks share this rank's memory.
+  int size_on_this_node() const {
+    if (size_ == 1) return 1;
     MPI_Comm made = MPI_COMM_NULL;
     check_mpi(MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &made),
               "MPI_Comm_split_type", if_none_is_left);
-    return owning(made);
+    return owning(made).size();
   }
 
  private:
   static constexpr const char* if_none_is_left =
       "Each simulation and graph holds a communicator. If MPI has none left, keep fewer of them at once.\n";
 
-  mpi_group(MPI_Comm handle, std::shared_ptr<void> owner) : handle_{handle}, owner_{std::move(owner)} {
-    check_mpi(MPI_Comm_rank(handle_, &rank_), "MPI_Comm_rank");
-    check_mpi(MPI_Comm_size(handle_, &size_), "MPI_Comm_size");
+  [[gnu::noinline]] static mpi_group owning(MPI_Comm made) {
+    mpi_group group{boost::mpi::communicator{made, boost::mpi::comm_attach}};
+    group.must_free_ = true;
+    return group;
   }
 
-  static mpi_group owning(MPI_Comm made) {
-    const auto release = [made](void* /*none*/) mutable {
-      if (!mpi_finalized()) check_mpi(MPI_Comm_free(&made), "MPI_Comm_free");
-    };
-    return {made, std::shared_ptr<void>{nullptr, release}};
-  }
-
+  boost::mpi::communicator ranks_;  // keeps a communicator alive that the host has given to Boost to free
   MPI_Comm handle_;
-  std::shared_ptr<void> owner_;
-  int rank_ = 0;
+  int rank_ = 0;  // kept, since a host may finalize MPI while this still exists
   int size_ = 0;
+  bool must_free_ = false;
 };
 
 }  // namespace lookback::detail

@@ -22,73 +22,76 @@ namespace lookback::detail {
 /// The transport on MPI.
 class mpi_transport final : public transport {
  public:
-  mpi_transport(mpi_group group, std::size_t message_limit)
-      : group_{std::move(group)}, message_limit_{message_limit} {}
+  [[gnu::noinline]] explicit mpi_transport(mpi_group&& group) : group_{std::move(group)} {}
   mpi_transport(const mpi_transport&) = delete;
   mpi_transport& operator=(const mpi_transport&) = delete;
 
-  ~mpi_transport() override {
+  [[gnu::noinline]] ~mpi_transport() override {
     if (sends_.empty() || !alive()) return;
-    // Only after a failure can a send still be open. MPI may yet read its buffer, so that is given up.
+    // Only after a failure can a send still be open. MPI may yet read its buffer, so that is never freed.
     for (open_send& send : sends_) {
       if (completed(send)) continue;
-      for (MPI_Request& part : send.parts) {
-        if (part != MPI_REQUEST_NULL) check_mpi(MPI_Request_free(&part), "MPI_Request_free");
-      }
+      check_mpi(MPI_Request_free(&send.request), "MPI_Request_free");
       // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): ending is better than freeing it
-      std::ignore = new bytes{std::move(send.message)};
+      std::ignore = new bytes{std::move(send.part)};
     }
   }
 
   int rank() const override { return group_.rank(); }
-  bool alive() const override { return !mpi_finalized(); }
+  bool alive() const override { return !boost::mpi::environment::finalized(); }
   int size() const override { return group_.size(); }
-  std::size_t message_limit() const override { return message_limit_; }
-  std::vector<duty>& duties() override { return *duties_; }
+  part_limits limits() const override { return {posted_receive::capacity, longest_part}; }
+  std::vector<progress_hook*>& progress_hooks() override { return *hooks_; }
   duration now() const override { return std::chrono::steady_clock::now().time_since_epoch(); }
 
   std::unique_ptr<transport> duplicate() override {
-    return std::make_unique<mpi_transport>(group_.duplicate(), message_limit_);
+    return std::make_unique<mpi_transport>(group_.duplicate());
   }
 
   /// Under an unknown launcher, the group's own ranks are all that can be counted.
   std::uint32_t ranks_on_node() const override {
     const std::uint32_t launched = launched_ranks_on_node();
     if (group_.on_all_ranks(launched > 0)) return launched;
-    return std::max(launched, static_cast<std::uint32_t>(group_.on_this_node().size()));
+    return std::max(launched, static_cast<std::uint32_t>(group_.size_on_this_node()));
   }
 
-  void send(int to, channel stream, byte_view message) override {
-    if (sends_.size() >= sends_before_reaping) reap();
+  void send(int to, channel stream, byte_view part) override {
+    if (sends_.size() >= sends_before_recycling) recycle_completed();
     open_send& send = sends_.emplace_back(open_send{stream, spare_buffer()});
-    send.message.assign(message.begin(), message.end());
-    const auto size = static_cast<int>(message.size());
-    const int head = std::min(size, posted_receive::capacity);
-    const auto start = [&](MPI_Request& part, int offset, int count) {
-      check_mpi(MPI_Isend(send.message.data() + offset, count, MPI_BYTE, to, static_cast<int>(stream),
-                          group_.handle(), &part),
-                "MPI_Isend");
-    };
-    start(send.parts[0], 0, head);
-    if (head == posted_receive::capacity) start(send.parts[1], head, size - head);
+    append_bytes(send.part, part);
+    check_mpi(MPI_Isend(send.part.data(), static_cast<int>(part.size()), MPI_BYTE, to,
+                        static_cast<int>(stream), group_.handle(), &send.request),
+              "MPI_Isend");
   }
 
-  std::optional<int> receive(int from, channel stream, bytes& buffer) override {
+  std::optional<int> receive_first(int from, channel stream, bytes& buffer) override {
     const auto sender = receives_[static_cast<std::size_t>(stream)].poll(
         from == any_rank ? MPI_ANY_SOURCE : from, static_cast<int>(stream), group_.handle(), buffer);
     if (sender) idle_polls_ = 0;
     return sender;
   }
 
+  /// The channel's receive has just completed and is not posted again yet, so it cannot take this part.
+  void receive_next(int from, channel stream, bytes& buffer) override {
+    MPI_Message part = MPI_MESSAGE_NULL;
+    MPI_Status status;
+    check_mpi(MPI_Mprobe(from, static_cast<int>(stream), group_.handle(), &part, &status), "MPI_Mprobe");
+    const std::size_t before = buffer.size();
+    const std::size_t length = length_of(status);
+    buffer.resize(before + length);
+    check_mpi(MPI_Mrecv(buffer.data() + before, static_cast<int>(length), MPI_BYTE, &part, MPI_STATUS_IGNORE),
+              "MPI_Mrecv");
+  }
+
   void finish_sends(channel stream) override {
     for (open_send& send : sends_) {
       while (send.stream == stream && !completed(send)) idle();
     }
-    reap();
+    recycle_completed();
   }
 
   /// The communicator is never freed, or a later one could take its place and get its messages.
-  void abandon() override { std::ignore = new mpi_group{group_}; }
+  void abandon() override { group_.never_free(); }
 
   /// Spins briefly and then yields, so that ranks which share a core do not starve one another.
   void idle() override {
@@ -96,53 +99,61 @@ class mpi_transport final : public transport {
   }
 
  private:
-  static constexpr std::size_t sends_before_reaping = 8;
+  /// Well inside MPI's counts, which are of type int.
+  static constexpr std::size_t longest_part = std::size_t{1} << 26;
+
+  /// Testing a send costs a call into MPI, and one that is a few sends old has usually completed.
+  static constexpr std::size_t sends_before_recycling = 8;
+
+  /// Yielding is a system call, which should not delay an answer that is about to come from a running rank.
   static constexpr std::size_t polls_before_yielding = 200;
+
+  /// Buffers of batches are kept for reuse. That of a rare long message would only hold memory.
   static constexpr std::size_t largest_spare = std::size_t{1} << 15;
 
   struct open_send {
     channel stream;
-    bytes message;  // its contents stay in place when it is moved
-    std::array<MPI_Request, 2> parts{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+    bytes part;  // its contents stay in place when it is moved
+    MPI_Request request = MPI_REQUEST_NULL;
   };
 
-  /// Groups that are made apart from one another have nothing else in common.
-  static std::shared_ptr<std::vector<duty>> duties_of_this_thread() {
-    thread_local const auto all = std::make_shared<std::vector<duty>>();
+  /// The list is global to the thread, since groups that are made apart from one another have nothing else in
+  /// common. It is shared, so that it outlasts the thread's variables if a transport does.
+  static std::shared_ptr<std::vector<progress_hook*>> hooks_of_this_thread() {
+    thread_local const auto all = std::make_shared<std::vector<progress_hook*>>();
     return all;
   }
 
   static bool completed(open_send& send) {
     int done = 1;
-    for (MPI_Request& part : send.parts) {
-      if (done != 0 && part != MPI_REQUEST_NULL)
-        check_mpi(MPI_Test(&part, &done, MPI_STATUS_IGNORE), "MPI_Test");
-    }
+    if (send.request != MPI_REQUEST_NULL)
+      check_mpi(MPI_Test(&send.request, &done, MPI_STATUS_IGNORE), "MPI_Test");
     return done != 0;
   }
 
-  void reap() {
+  /// Forgets the oldest sends, as far as they have completed, and keeps their buffers.
+  [[gnu::noinline]] void recycle_completed() {
     auto open = sends_.begin();
     for (; open != sends_.end() && completed(*open); ++open) {
-      if (open->message.capacity() <= largest_spare && spares_.size() < 2 * sends_before_reaping)
-        spares_.push_back(std::move(open->message));
+      if (open->part.capacity() <= largest_spare && spare_count_ < spares_.size())
+        spares_[spare_count_++].swap(open->part);
     }
     sends_.erase(sends_.begin(), open);
   }
 
   bytes spare_buffer() {
-    if (spares_.empty()) return {};
-    bytes buffer = std::move(spares_.back());
-    spares_.pop_back();
+    bytes buffer;
+    if (spare_count_ > 0) buffer.swap(spares_[--spare_count_]);
+    buffer.clear();
     return buffer;
   }
 
   mpi_group group_;
-  std::size_t message_limit_;
   std::array<posted_receive, channels> receives_;
-  std::shared_ptr<std::vector<duty>> duties_ = duties_of_this_thread();
+  std::shared_ptr<std::vector<progress_hook*>> hooks_ = hooks_of_this_thread();
   std::vector<open_send> sends_;
-  std::vector<bytes> spares_;
+  std::array<bytes, 2 * sends_before_recycling> spares_;
+  std::size_t spare_count_ = 0;
   std::size_t idle_polls_ = 0;
 };
 

@@ -1,33 +1,45 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "lookback/detail/support/clock.hpp"
-#include "lookback/detail/support/outboxes.hpp"
 #include "lookback/detail/values/serialization.hpp"
 
 namespace lookback::detail {
 
-/// Independent streams of messages. Successive exchanges alternate, since a fast rank may begin the next
-/// while a slow one is still in the last.
-enum class channel { data, reduction, even_exchange, odd_exchange, roll_call, departure };
+/// Independent streams of messages between the same ranks.
+enum class channel {
+  data,       ///< the engine's events, or the graph's active messages
+  reduction,  ///< GVT rounds and the blocking collectives
+  // Successive exchanges alternate, since a fast rank may begin the next while a slow one is in the last.
+  even_exchange,
+  odd_exchange,
+  call_check,  ///< the reductions that check that all ranks are in the same collective call
+  departure,   ///< notices from a rank that has left without waiting for the others
+};
 inline constexpr int channels = 6;
 
 inline constexpr int any_rank = -1;
 
-class transport;
+/// Answers requests from other ranks. A rank calls its hooks whenever it waits, since the ranks that it waits
+/// for may themselves be waiting for such an answer.
+class progress_hook {
+ public:
+  /// Returns false if there was nothing to do.
+  virtual bool serve_one() = 0;
 
-/// Requests that a rank answers whenever it waits, since those that it waits for may be waiting for the
-/// answer.
-struct duty {
-  const transport* arrives_on;
-  std::function<bool()> serve_one;  ///< false if there was nothing to do
+ protected:
+  ~progress_hook() = default;
+};
+
+/// The greatest sizes of the parts in which a message travels. `endpoint` splits and joins the messages.
+struct part_limits {
+  std::size_t first;
+  std::size_t later;
 };
 
 /// Moves bytes between ranks, in order between each pair on each channel. Everything above this
@@ -38,19 +50,20 @@ class transport {
 
   virtual int rank() const = 0;
   virtual int size() const = 0;
+  virtual part_limits limits() const = 0;
 
-  /// Collective: the same ranks, with streams of their own.
+  /// Collective: the same ranks, with channels of their own.
   virtual std::unique_ptr<transport> duplicate() = 0;
 
-  /// The size of the largest message; longer ones are split above this interface.
-  virtual std::size_t message_limit() const = 0;
+  /// Copies one part of a message and returns without waiting.
+  virtual void send(int to, channel stream, byte_view part) = 0;
 
-  /// Copies the message and returns without waiting.
-  virtual void send(int to, channel stream, byte_view message) = 0;
+  /// If the first part of a message has arrived, appends it to `buffer` and returns its sender. Otherwise the
+  /// next call for this channel must ask for the same `from`, since a receive may have been left posted.
+  virtual std::optional<int> receive_first(int from, channel stream, bytes& buffer) = 0;
 
-  /// If a message has arrived, appends it to `buffer` and returns its sender. Otherwise the next call for
-  /// this stream must ask for the same `from`.
-  virtual std::optional<int> receive(int from, channel stream, bytes& buffer) = 0;
+  /// Waits for the next part of the message that has just begun to arrive, and appends it to `buffer`.
+  virtual void receive_next(int from, channel stream, bytes& buffer) = 0;
 
   /// Waits until this rank need do nothing more for its sends on `stream` to arrive.
   virtual void finish_sends(channel stream) = 0;
@@ -58,8 +71,8 @@ class transport {
   /// Says that the caller can do nothing until a message arrives. May return before one does.
   virtual void idle() = 0;
 
-  /// Those of this rank, in all its groups.
-  virtual std::vector<duty>& duties() = 0;
+  /// The hooks of this rank. All its transports share one list.
+  virtual std::vector<progress_hook*>& progress_hooks() = 0;
 
   /// Says that messages for this rank may still come after the transport is gone.
   virtual void abandon() {}

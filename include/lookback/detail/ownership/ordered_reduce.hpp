@@ -10,6 +10,7 @@
 
 namespace lookback::detail {
 
+/// The combined value of 2^height consecutive indices, of which the first is a multiple of that number.
 template <class T>
 struct complete_subtree {
   std::uint64_t position = 0;  // among the subtrees of its height
@@ -44,6 +45,8 @@ class reduction_tree {
   }
 
  private:
+  /// Joins the new subtree with its left sibling for as long as that is here, like a carry in binary
+  /// addition.
   void push(subtree right, auto& combine) {
     for (; !subtrees_.empty() && right.position % 2 == 1; subtrees_.pop_back()) {
       subtree& left = subtrees_.back();
@@ -56,25 +59,23 @@ class reduction_tree {
   std::vector<subtree> subtrees_;
 };
 
-/// Collective: reduces `value_of(slot)` over all `count` items of a placement, in the order of the items.
-template <class T>
-T ordered_reduce(endpoint& network, const placement& where, std::uint64_t count, T initial, auto&& value_of,
-                 auto combine) {
-  reduction_tree<T> tree;
+/// Collective: sends the term of each local item to the rank that would own the item under a block partition.
+/// There it calls `accept(item, term)`, in the order of the items.
+[[gnu::noinline]] inline void send_terms_to_blocks(endpoint& network, const placement& where,
+                                                   std::uint64_t count,
+                                                   function_ref<bytes(std::uint32_t slot)> term_of,
+                                                   function_ref<void(std::uint64_t item, byte_view)> accept) {
   buffers_by_rank by_block;
   run_and_share_errors(network, [&] {
+    const partition blocks = partition::block();
     for (std::uint32_t slot = 0; slot < where.size(); ++slot) {
-      if (where.in_blocks()) {
-        tree.add(where.item(slot), value_of(slot), combine);
-        continue;
-      }
-      writer out{by_block[partition::block().owner(where.item(slot), count, network.size())]};
+      writer out{by_block[blocks.owner(where.item(slot), count, network.size())]};
       out.write(where.item(slot));
-      out.write_sized(to_bytes<T>(value_of(slot)));
+      out.write_sized(term_of(slot));
     }
   });
-  if (!where.in_blocks()) {
-    const buffers_by_rank arrived = exchange(network, std::move(by_block));
+  const buffers_by_rank arrived = exchange(network, std::move(by_block));
+  run_and_share_errors(network, [&] {
     const std::uint64_t first = partition::block_begin(network.rank(), count, network.size());
     std::vector<byte_view> block(partition::block_begin(network.rank() + 1, count, network.size()) - first);
     for (const auto& [from, content] : arrived) {
@@ -83,10 +84,24 @@ T ordered_reduce(endpoint& network, const placement& where, std::uint64_t count,
         block[item - first] = in.read_sized();
       }
     }
+    for (std::size_t at = 0; at < block.size(); ++at) accept(first + at, block[at]);
+  });
+}
+
+/// Collective: reduces `value_of(slot)` over all `count` items of a placement, in the order of the items.
+template <class T>
+T ordered_reduce(endpoint& network, const placement& where, std::uint64_t count, T initial, auto&& value_of,
+                 auto combine) {
+  reduction_tree<T> tree;
+  if (where.in_blocks()) {
     run_and_share_errors(network, [&] {
-      for (std::size_t at = 0; at < block.size(); ++at)
-        tree.add(first + at, reader{block[at]}.read<T>(), combine);
+      for (std::uint32_t slot = 0; slot < where.size(); ++slot)
+        tree.add(where.item(slot), value_of(slot), combine);
     });
+  } else {
+    send_terms_to_blocks(
+        network, where, count, [&](std::uint32_t slot) { return to_bytes<T>(value_of(slot)); },
+        [&](std::uint64_t item, byte_view term) { tree.add(item, decode_operand<T>(term), combine); });
   }
   return std::move(tree).fold_all(network, std::move(initial), combine);
 }

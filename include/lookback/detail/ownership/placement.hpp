@@ -7,6 +7,8 @@
 #include "lookback/detail/support/index_map.hpp"
 #include "lookback/partition/partition.hpp"
 
+// Who holds which process or node. A `partition` is the user's rule, a `placement` is what one rank makes of
+// it, and `ordered_reduce` gives results that do not depend on either.
 namespace lookback::detail {
 
 /// One rank's view of a partition: its own items, numbered densely as slots. It holds nothing for the items
@@ -18,7 +20,7 @@ class placement {
   placement() = default;
 
   /// The items are spread over the first `ranks` ranks, which need not include this one.
-  placement(partition rule, std::uint32_t count, int rank, int ranks)
+  [[gnu::noinline]] placement(partition rule, std::uint32_t count, int rank, int ranks)
       : rule_{std::move(rule)}, count_{count}, ranks_{ranks} {
     if (rank >= ranks) return;
     if (in_blocks()) {
@@ -43,16 +45,18 @@ class placement {
   int owner(std::uint32_t item) const { return rule_.owner(item, count_, ranks_); }
 
   /// The slot of an item, or `elsewhere`.
-  [[gnu::always_inline]] std::uint32_t slot(std::uint32_t item) const {
+  std::uint32_t slot(std::uint32_t item) const {
     if (in_blocks()) [[likely]] {
-      return (item - first_) | (elsewhere * std::uint32_t{item - first_ >= size_});  // without a branch
+      // Whether an event's receiver is local is hard to predict, so this has no branch. `elsewhere` is all
+      // ones.
+      return (item - first_) | (elsewhere * std::uint32_t{item - first_ >= size_});
     }
     if (rule_.shape() == partition::kind::cyclic)
       return item % stride_ == first_ ? item / stride_ : elsewhere;
     return slots_.find(item);
   }
 
-  [[gnu::always_inline]] std::uint32_t item(std::uint32_t slot) const {
+  std::uint32_t item(std::uint32_t slot) const {
     return is_custom() ? items_[slot] : first_ + slot * stride_;
   }
 
@@ -63,7 +67,7 @@ class placement {
   std::uint32_t first_ = 0;
   std::uint32_t stride_ = 1;
   std::uint32_t size_ = 0;
-  index_map slots_;
+  index_map slots_;  // this and the next only for a custom partition
   std::vector<std::uint32_t> items_;
 };
 

@@ -18,7 +18,7 @@ class [[nodiscard]] handler_scope {
   ~handler_scope() { open = outer_; }
 
   /// Throws if a handler has made this call on a graph.
-  [[gnu::always_inline]] static void forbid(const char* call) {
+  static void forbid(const char* call) {
     if (open) refuse(call);
   }
 

@@ -12,10 +12,12 @@
 
 namespace lookback::detail {
 
-/// A flat array whose elements do not move when it grows, only when it is rearranged.
+/// An array whose elements do not move when it grows, only when it is rearranged. It is one flat block as of
+/// the last `rearrange`, followed by pages for the elements that have been added since.
 template <class T>
 class stable_array {
  public:
+  /// At -O2 g++ would otherwise call this, which adds up to 15% to the instructions of a graph's step.
   [[gnu::always_inline]] T& operator[](std::uint32_t index) {
     if (index < flat_size_) [[likely]] {
       return flat_[index].value;
@@ -38,10 +40,12 @@ class stable_array {
   }
 
  private:
-  struct cell {  // or else a vector would pack bools
+  /// Wraps the value, since a vector of plain bools would pack them into bits.
+  struct cell {
     T value{};
   };
 
+  /// In elements: about one page of memory, and a power of two, so that indexing needs no division.
   static constexpr std::size_t page_size = std::bit_ceil(4096 / sizeof(cell));
   using page = std::array<cell, page_size>;
 

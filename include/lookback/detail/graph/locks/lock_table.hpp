@@ -24,7 +24,7 @@ class lock_table {
  public:
   void resize(std::size_t slots) { words_.resize(slots); }
 
-  [[gnu::always_inline]] bool try_lock(std::uint32_t slot, bool exclusive) {
+  bool try_lock(std::uint32_t slot, bool exclusive) {
     std::uint32_t& word = words_[slot];
     if (exclusive ? word != 0 : word >= writer) return false;
     word += exclusive ? writer : 1;
@@ -32,7 +32,7 @@ class lock_table {
   }
 
   /// Returns whether anyone waits, and `admit` must be called.
-  [[gnu::always_inline]] bool unlock(std::uint32_t slot, bool exclusive) {
+  bool unlock(std::uint32_t slot, bool exclusive) {
     return (words_[slot] -= exclusive ? writer : 1) >= contended;
   }
 
@@ -64,7 +64,9 @@ class lock_table {
   }
 
  private:
-  static constexpr std::uint32_t writer = 1U << 30;  // the bits below count readers
+  // A lock is one word. Its low bits count the readers, and these two say that a writer holds it and that
+  // claims are queued. Either makes the word so great that a new reader must wait.
+  static constexpr std::uint32_t writer = 1U << 30;
   static constexpr std::uint32_t contended = 1U << 31;
 
   std::vector<std::uint32_t> words_;

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "lookback/detail/graph/active_messages.hpp"
-#include "lookback/detail/graph/lock_table.hpp"
+#include "lookback/detail/graph/locks/lock_table.hpp"
 #include "lookback/detail/graph/node_table.hpp"
 
 namespace lookback::detail {
@@ -21,16 +21,19 @@ namespace lookback::detail {
 /// what they wait for; if it comes back, the wait can never end (Chandy, Misra and Haas, 1983).
 class lock_service {
  public:
-  lock_service(active_messages& mail, node_table& nodes, const bool& stepping)
-      : mail_{&mail}, nodes_{&nodes}, stepping_{&stepping} {}
+  /// How a value travels with its lock. Neither function may throw.
+  struct value_transfer {
+    std::function<void(std::uint32_t slot, bytes& into)> write;
+    std::function<void(std::uint32_t slot, byte_view from)> update;
+  };
 
-  // Neither may throw.
-  std::function<void(std::uint32_t slot, bytes& into)> write_value;
-  std::function<void(std::uint32_t slot, byte_view from)> update_value;
+  lock_service(active_messages& messages, const node_table& nodes, value_transfer values)
+      : messages_{&messages}, nodes_{&nodes}, values_{std::move(values)} {}
 
   void resize(std::size_t slots) { table_.resize(slots); }
 
-  [[gnu::always_inline]] void lock(std::uint32_t slot, bool exclusive, bool moves_data) {
+  /// The quick path is that of a rank that holds no other lock, and wants a free, local one.
+  void lock(std::uint32_t slot, bool exclusive, bool moves_data) {
     if (--calls_until_serving_ == 0) serve_now();
     if (held_.empty() && slot < nodes_->settled_locals() && table_.try_lock(slot, exclusive)) [[likely]] {
       hold& taken = held_.emplace_back();
@@ -39,12 +42,12 @@ class lock_service {
       taken.exclusive = exclusive;
       return;
     }
-    lock_otherwise(slot, exclusive, moves_data);
+    lock_slow_path(slot, exclusive, moves_data);
   }
 
-  [[gnu::always_inline]] void unlock(std::uint32_t slot, bool exclusive) noexcept {
-    if (held_.back().slot != slot || held_.back().special) [[unlikely]] {
-      return unlock_otherwise(slot);
+  void unlock(std::uint32_t slot, bool exclusive) noexcept {
+    if (held_.back().slot != slot || held_.back().slow_path) [[unlikely]] {
+      return unlock_slow_path(slot);
     }
     held_.pop_back();
     if (table_.unlock(slot, exclusive)) admit(slot);
@@ -64,10 +67,19 @@ class lock_service {
   }
 
  private:
+  /// How often a rank that takes locks looks for requests. It is about the time of a message's round trip, so
+  /// the wait for a busy owner is of the same order as that for an idle one.
   static constexpr duration serving_period = std::chrono::microseconds{3};
+
+  /// The clock is too dear to read for every lock, so the period is kept by counting calls of `lock`. This
+  /// bounds the delay when the model's work between two calls suddenly grows.
   static constexpr std::uint32_t most_calls_between_serving = 512;
+
+  /// A release waits at most this many calls for a request that it can share a batch with. That spans the
+  /// local guards that usually lie between two distant ones in a loop over neighbours.
   static constexpr std::uint32_t most_calls_before_release = 8;
 
+  /// Up to this many local holds are found by a linear search, which is quicker than keeping a map.
   static constexpr std::size_t few_holds = 8;
 
   struct hold {
@@ -75,8 +87,8 @@ class lock_service {
     std::uint32_t ticket = 0;
     std::uint32_t nested = 0;  // further shared guards on the same node
     bool exclusive = false;
-    bool has_data = false;  // of a distant node
-    bool special = false;   // nested, or listed in `places_`
+    bool has_data = false;   // the node is distant, and its value has come with the lock
+    bool slow_path = false;  // to unlock: the hold is nested, or listed in `places_`
   };
 
   struct wait {
@@ -85,10 +97,10 @@ class lock_service {
     bool deadlocked = false;
   };
 
-  int rank() const { return mail_->network.rank(); }
+  int rank() const { return messages_->rank(); }
   const node_entry& entry(std::uint32_t slot) const { return (*nodes_)[slot]; }
 
-  /// Local holds among the first few are not listed.
+  /// A hold is listed in `places_` unless it is local and among the first few.
   hold* find_hold(std::uint32_t slot) {
     const std::uint32_t place = places_.size() == 0 ? index_map::absent : places_.find(slot);
     if (place != index_map::absent) return &held_[place];
@@ -98,20 +110,21 @@ class lock_service {
     return nullptr;
   }
 
-  /// Others wait for as long as this rank does not look, so it looks every few microseconds.
+  /// Serves the requests of other ranks, and adjusts the number of calls until the next time so that they
+  /// take about `serving_period`. That number at most doubles.
   [[gnu::noinline]] void serve_now() {
-    mail_->network.worked(calls_between_serving_);
-    const duration gap = mail_->network.now() - last_served_;
+    messages_->network().worked(calls_between_serving_);
+    const duration gap = messages_->network().now() - last_served_;
     const auto fitting = calls_between_serving_ * serving_period / std::max(gap, duration{1});
     calls_between_serving_ = static_cast<std::uint32_t>(std::clamp<std::int64_t>(
         fitting, 1, std::min(2 * calls_between_serving_, most_calls_between_serving)));
     calls_until_serving_ = calls_between_serving_;
-    mail_->serve_all();
-    mail_->network.serve_elsewhere();
-    last_served_ = mail_->network.now();
+    messages_->serve_all();
+    messages_->network().serve_other_endpoints();
+    last_served_ = messages_->network().now();
   }
 
-  [[gnu::noinline]] void lock_otherwise(std::uint32_t slot, bool exclusive, bool moves_data) {
+  [[gnu::noinline]] void lock_slow_path(std::uint32_t slot, bool exclusive, bool moves_data) {
     const bool local = nodes_->is_local(slot);
     if (hold* own = find_hold(slot)) {
       if (exclusive || own->exclusive) {
@@ -120,14 +133,14 @@ class lock_service {
       }
       if (moves_data && !local && !std::exchange(own->has_data, true)) request(*own, true);
       ++own->nested;
-      own->special = true;
+      own->slow_path = true;
       return;
     }
     const hold wanted{slot,      ++tickets_,           0,
                       exclusive, moves_data && !local, !local || held_.size() >= few_holds};
     if (local) table_.resize(nodes_->size());
     if (!local || !table_.try_lock(slot, exclusive)) request(wanted, false);
-    if (wanted.special) places_.assign(slot, static_cast<std::uint32_t>(held_.size()));
+    if (wanted.slow_path) places_.assign(slot, static_cast<std::uint32_t>(held_.size()));
     held_.push_back(wanted);
   }
 
@@ -135,30 +148,30 @@ class lock_service {
     const node_entry node = entry(wanted.slot);
     waiting_ = wait{wanted};
     followed_.clear();
-    mail_->send(node.owner, {.about = topic::request,
-                             .exclusive = wanted.exclusive,
-                             .moves_data = wanted.has_data,
-                             .already_held = already_held,
-                             .subject = node.id,
-                             .rank = rank(),
-                             .ticket = wanted.ticket});
-    mail_->flush();
-    const duration asked = mail_->network.now();
-    mail_->serve_until([&] { return waiting_->granted || waiting_->deadlocked; });
-    last_served_ += mail_->network.now() - asked;  // nobody was kept waiting meanwhile
+    messages_->send(node.owner, {.about = topic::request,
+                                 .exclusive = wanted.exclusive,
+                                 .moves_data = wanted.has_data,
+                                 .already_held = already_held,
+                                 .subject = node.id,
+                                 .rank = rank(),
+                                 .ticket = wanted.ticket});
+    messages_->flush();
+    const duration asked = messages_->network().now();
+    messages_->serve_until([&] { return waiting_->granted || waiting_->deadlocked; });
+    last_served_ += messages_->network().now() - asked;  // this rank was serving, so the time does not count
     if (std::exchange(waiting_, std::nullopt)->granted) return;
     fail("deadlock: rank ", rank(), " holds node ", entry(held_.back().slot).id, " and waits for node ",
          node.id, ", whose holder in turn waits for it: take the nodes together with one multi_guard");
   }
 
-  [[gnu::noinline]] void unlock_otherwise(std::uint32_t slot) {
+  [[gnu::noinline]] void unlock_slow_path(std::uint32_t slot) {
     hold* own = find_hold(slot);
     if (own->nested > 0) {
       --own->nested;
       return;
     }
     const hold ended = std::exchange(*own, held_.back());
-    if (own->special) places_.assign(own->slot, static_cast<std::uint32_t>(own - held_.data()));
+    if (own->slow_path) places_.assign(own->slot, static_cast<std::uint32_t>(own - held_.data()));
     places_.erase(slot);
     held_.pop_back();
     release(ended);
@@ -167,16 +180,17 @@ class lock_service {
   void release(const hold& ended) {
     const node_entry node = entry(ended.slot);
     bytes value;
-    if (ended.exclusive && ended.has_data) write_value(ended.slot, value);
-    mail_->send(node.owner,
-                {.about = topic::release,
-                 .exclusive = ended.exclusive,
-                 .subject = node.id,
-                 .rank = rank(),
-                 .ticket = ended.ticket},
-                value);
-    // While guards follow one another closely, a release travels with the next request or answer.
-    if (!*stepping_ || calls_between_serving_ == 1) return mail_->flush();
+    if (ended.exclusive && ended.has_data) values_.write(ended.slot, value);
+    messages_->send(node.owner,
+                    {.about = topic::release,
+                     .exclusive = ended.exclusive,
+                     .subject = node.id,
+                     .rank = rank(),
+                     .ticket = ended.ticket},
+                    value);
+    // While guards follow one another closely, a release travels with the next request or answer. That is
+    // safe only in a step, whose `synchronize` sends whatever is left.
+    if (!messages_->in_step() || calls_between_serving_ == 1) return messages_->flush();
     const std::uint32_t sooner =
         calls_until_serving_ - std::min(calls_until_serving_, most_calls_before_release);
     calls_until_serving_ -= sooner;
@@ -203,29 +217,29 @@ class lock_service {
 
   void send_grant(const claim& wanted) {
     value_.clear();
-    if (wanted.moves_data) write_value(wanted.slot, value_);
-    mail_->send(wanted.rank,
-                {.about = topic::grant,
-                 .exclusive = wanted.exclusive,
-                 .subject = entry(wanted.slot).id,
-                 .ticket = wanted.ticket},
-                value_);
+    if (wanted.moves_data) values_.write(wanted.slot, value_);
+    messages_->send(wanted.rank,
+                    {.about = topic::grant,
+                     .exclusive = wanted.exclusive,
+                     .subject = entry(wanted.slot).id,
+                     .ticket = wanted.ticket},
+                    value_);
   }
 
   [[gnu::noinline]] void admit(std::uint32_t slot) {
     for (const claim& next : table_.admit(slot)) grant(next);
-    mail_->flush();
+    messages_->flush();
   }
 
   void serve_grant(std::uint32_t slot, const message& head, byte_view value) {
     if (!waiting_ || waiting_->wanted.ticket != head.ticket)
-      return release({slot, head.ticket, 0, head.exclusive});  // given up in a deadlock
-    if (!value.empty()) update_value(slot, value);
+      return release({slot, head.ticket, 0, head.exclusive});  // this claim was given up in a deadlock
+    if (!value.empty()) values_.update(slot, value);
     waiting_->granted = true;
   }
 
   void serve_release(std::uint32_t slot, const message& head, byte_view value) {
-    if (!value.empty()) update_value(slot, value);
+    if (!value.empty()) values_.update(slot, value);
     const auto [first, last] = lent_.equal_range(slot);
     const auto loan = std::find_if(first, last, [&](const auto& each) {
       return each.second.rank == head.rank && each.second.ticket == head.ticket;
@@ -243,7 +257,7 @@ class lock_service {
     probe.about = topic::follow_hold;
     for (const claim& holder : holders) {
       probe.ticket = holder.ticket;
-      mail_->send(holder.rank, probe);
+      messages_->send(holder.rank, probe);
     }
   }
 
@@ -259,19 +273,19 @@ class lock_service {
       probe.subject = entry(waiting_->wanted.slot).id;
       probe.rank = rank();
       probe.ticket = waiting_->wanted.ticket;
-      mail_->send(entry(waiting_->wanted.slot).owner, probe);
+      messages_->send(entry(waiting_->wanted.slot).owner, probe);
     }
   }
 
-  active_messages* mail_;
-  node_table* nodes_;
-  const bool* stepping_;  // if so, `synchronize` will follow, and send what is left
+  active_messages* messages_;
+  const node_table* nodes_;
+  value_transfer values_;
   lock_table table_;
   std::vector<hold> held_;
   index_map places_;                          // in `held_`, by slot
   std::multimap<std::uint32_t, claim> lent_;  // locks on local nodes that other ranks hold
   std::optional<wait> waiting_;
-  std::set<std::pair<int, std::uint32_t>> followed_;
+  std::set<std::pair<int, std::uint32_t>> followed_;  // the probes passed on during this wait, by origin
   std::uint32_t tickets_ = 0;
   bytes value_;
 
