@@ -35,11 +35,10 @@ inline void read_share(graph_file_share& share, const std::filesystem::path& pat
 template <class Graph, node_factory Factory>
 graph_file_summary read_graph_file(Graph& into, const std::filesystem::path& path, std::string_view extension,
                                    direction ways, Factory& make, const graph_file_options& options) {
-  auto& part = graph_access::part(into);
-  part.meet("a reader");
+  endpoint& network = graph_access::enter(into, "a reader");
   graph_file_summary summary;
-  run_and_share_errors(part.mail.network, [&] {
-    graph_file_share share{into.rank(), into.ranks(), part.mail.network.memory_share(), ways};
+  run_and_share_errors(network, [&] {
+    graph_file_share share{into.rank(), into.ranks(), network.memory_share(), ways};
     read_share(share, path, extension, options);
     summary = std::move(share.summary);
     const auto add = [&](std::uint64_t id) {
