@@ -9,11 +9,11 @@ target_compile_options(test_runner PRIVATE -O0 INTERFACE $<$<CONFIG:Release>:-O1
 target_link_libraries(test_runner PUBLIC Catch2::Catch2)
 
 # The queue, rollback and the controllers. This program cannot even find MPI's header.
-add_executable(core_tests)
+add_executable(core_tests support/core_main.cpp)
 target_include_directories(core_tests PRIVATE ../include ../benchmarks)
 target_link_libraries(core_tests PRIVATE test_runner Boost::serialization)
 
-add_executable(unit_tests)
+add_executable(unit_tests support/main.cpp)
 target_include_directories(unit_tests PRIVATE ../benchmarks)
 target_compile_definitions(unit_tests PRIVATE LOOKBACK_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_link_libraries(unit_tests PRIVATE
@@ -27,10 +27,10 @@ function(add_test_sources target group)
   target_sources(${target} PRIVATE ${sources})
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
 endfunction()
-add_test_sources(core_tests core support/core_main.cpp detail/queue/*.cpp detail/timewarp/*.cpp detail/control/*.cpp)
+add_test_sources(core_tests core detail/queue/*.cpp detail/timewarp/*.cpp detail/control/*.cpp)
 add_test_sources(unit_tests engine support/random_model.cpp support/scripted.cpp
   simulation/*.cpp check/*.cpp examples/*.cpp io/*.cpp state/*.cpp)
-add_test_sources(unit_tests graph support/main.cpp support/harness.cpp support/injected_faults.cpp
+add_test_sources(unit_tests graph support/harness.cpp support/injected_faults.cpp
   graph/*.cpp partition/*.cpp io/graph_*.cpp detail/formats/*.cpp detail/net/*.cpp detail/values/*.cpp)
 
 # The fuzz target and the sound model are only compiled here.

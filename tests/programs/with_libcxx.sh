@@ -47,5 +47,5 @@ END
 cmake -S "$project" -B build -G Ninja -DCMAKE_CXX_COMPILER="$folder/c++" -DBoost_DIR="$folder" \
   -DCMAKE_BUILD_TYPE=None -DLOOKBACK_BUILD_BENCHMARKS=OFF
 if [ "${2:-}" = prepare ]; then exit; fi
-cmake --build build -j 2 --target unit_tests
+cmake --build build -j 2 --target core_tests unit_tests
 ctest --test-dir build -L unit --output-on-failure
