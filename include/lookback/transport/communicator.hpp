@@ -16,7 +16,7 @@ class communicator {
  public:
   // NOLINTNEXTLINE(google-explicit-constructor): an MPI communicator is one
   [[gnu::noinline]] communicator(const boost::mpi::communicator& group)
-      : transport_{std::make_shared<detail::mpi_transport>(detail::mpi_group{group})} {}
+      : transport_{new detail::mpi_transport{detail::mpi_group{group}}} {}
 
   // NOLINTNEXTLINE(google-explicit-constructor)
   communicator(MPI_Comm group) : communicator{boost::mpi::communicator{group, boost::mpi::comm_attach}} {}

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "lookback/detail/addons/run_output_files.hpp"
+#include "lookback/detail/net/buffers_by_rank.hpp"
 
 namespace lookback::detail {
 

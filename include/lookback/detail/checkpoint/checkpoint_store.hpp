@@ -9,6 +9,7 @@
 
 #include "lookback/detail/checkpoint/generations.hpp"
 #include "lookback/detail/checkpoint/share_file.hpp"
+#include "lookback/detail/net/buffers_by_rank.hpp"
 #include "lookback/detail/net/collectives.hpp"
 #include "lookback/model/hash.hpp"
 

@@ -9,6 +9,7 @@
 #include "lookback/detail/event/record_log.hpp"
 #include "lookback/detail/net/collectives.hpp"
 #include "lookback/detail/support/first_error.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/options.hpp"
 
 namespace lookback::detail {
@@ -51,7 +52,7 @@ class committed_output final : public output_stage<typename Model::time> {
  public:
   committed_output(endpoint& network, record_log<Model>& held) : network_{&network}, held_{&held} {}
 
-  void add(std::unique_ptr<sink<record>> added) { sinks_.push_back(std::move(added)); }
+  void add(std::unique_ptr<sink<record>> added) { sinks_.emplace_back(std::move(added)); }
   std::size_t sinks() const override { return sinks_.size(); }
 
   void release(time before) override {
@@ -97,10 +98,10 @@ class committed_output final : public output_stage<typename Model::time> {
 
   /// Merges every rank's sorted records on rank 0.
   void gather() {
-    buffers_by_rank to_root;
+    lean_vector<parcel> to_root;
     run_and_share_errors(*network_, [&] {
       if (network_->rank() == 0 || ready_.empty()) return;
-      writer out{to_root[0]};
+      writer out{to_root.emplace_back(parcel{0, {}}).content};
       for (const emitted<Model>& each : ready_) {
         out.write(each.key);
         out.write(each.process);
@@ -108,7 +109,7 @@ class committed_output final : public output_stage<typename Model::time> {
       }
       ready_.clear();
     });
-    const buffers_by_rank arrived = exchange(*network_, std::move(to_root));
+    const lean_vector<parcel> arrived = exchange_parcels(*network_, std::move(to_root));
     run_and_share_errors(*network_, [&] {
       std::vector<std::ptrdiff_t> runs{0, std::ssize(ready_)};
       for (const auto& [from, content] : arrived) {
@@ -129,7 +130,7 @@ class committed_output final : public output_stage<typename Model::time> {
 
   endpoint* network_;
   record_log<Model>* held_;
-  std::vector<std::unique_ptr<sink<record>>> sinks_;
+  lean_vector<std::unique_ptr<sink<record>>> sinks_;
   typename record_log<Model>::list ready_;
 };
 

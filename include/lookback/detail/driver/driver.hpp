@@ -6,13 +6,13 @@
 #include <memory>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "lookback/detail/driver/committed_output.hpp"
 #include "lookback/detail/driver/observer.hpp"
 #include "lookback/detail/driver/run_files.hpp"
 #include "lookback/detail/driver/speculation_advice.hpp"
 #include "lookback/detail/net/collective_guard.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/detail/sync/round_loop.hpp"
 
 // Takes a simulation through its runs. It starts the processes, and then alternates segments of rounds with
@@ -248,7 +248,7 @@ class driver {
   collective_guard calls_;
   round_loop<Time> loop_;
   std::unique_ptr<run_files> files_;
-  std::vector<observer_entry> observers_;
+  lean_vector<observer_entry> observers_;
   serial_run_detector serial_run_;
 
   run_position<Time> position_;

@@ -14,7 +14,7 @@ class local_model final : public local_rank<typename Model::time> {
   using key_type = key<time>;
 
  public:
-  local_model(const executor_options<time>& given, batch_carrier& carrier, stopwatch& clock)
+  [[gnu::cold]] local_model(const executor_options<time>& given, batch_carrier& carrier, stopwatch& clock)
       : executor_{given, carrier}, speculator_{executor_, clock} {}
 
   executor<Model>& typed() { return executor_; }

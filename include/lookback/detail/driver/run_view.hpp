@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <memory>
 #include <utility>
@@ -38,14 +39,15 @@ class run_view {
 
   void add_observer(std::unique_ptr<observer<Time>> added) const {
     driver_->require_usable();
-    driver_->observers_.push_back({std::move(added)});
+    driver_->observers_.emplace_back().held = std::move(added);
   }
 
   /// Adds an observer that is called before the others. A checkpoint then never lies between a time and its
   /// tests, which a resumed run would skip.
   void add_stop_condition(std::unique_ptr<observer<Time>> added) const {
-    driver_->require_usable();
-    driver_->observers_.insert(driver_->observers_.begin(), {std::move(added)});
+    add_observer(std::move(added));
+    auto& all = driver_->observers_;
+    std::rotate(all.begin(), all.end() - 1, all.end());
   }
 
   /// The simulation's files, which are made at the first call. All callers must name the same type.

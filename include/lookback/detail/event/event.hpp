@@ -3,7 +3,6 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <tuple>
 #include <type_traits>
 
 #include "lookback/model/hash.hpp"
@@ -84,8 +83,11 @@ struct basic_event {
 
   /// Events are taken by VLT, and then by key.
   bool operator<(const basic_event& other) const {
-    return std::tuple{vlt(), time, tie, order, serial, status} <
-           std::tuple{other.vlt(), other.time, other.tie, other.order, other.serial, other.status};
+    if (vlt() != other.vlt()) return vlt() < other.vlt();
+    if (time != other.time) return time < other.time;
+    if (tie != other.tie) return tie < other.tie;
+    if (order != other.order) return order < other.order;
+    return serial != other.serial ? serial < other.serial : status < other.status;
   }
 
   /// The leading fields of that order as words, by which the queue distributes events into buckets.

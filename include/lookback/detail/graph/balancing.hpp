@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lookback/detail/graph/node_record.hpp"
+#include "lookback/detail/net/buffers_by_rank.hpp"
 #include "lookback/detail/net/collectives.hpp"
 #include "lookback/partition/partition.hpp"
 #include "lookback/partition/topology.hpp"

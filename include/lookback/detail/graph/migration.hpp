@@ -7,6 +7,7 @@
 #include "lookback/detail/graph/node_record.hpp"
 #include "lookback/detail/graph/replication.hpp"
 #include "lookback/detail/graph/structure.hpp"
+#include "lookback/detail/net/buffers_by_rank.hpp"
 
 // The steps of moving nodes between ranks, in the order in which `graph_part::migrate` takes them. Each is
 // collective, and the graph must just have been synchronized. `owners` has a rank for each local node.

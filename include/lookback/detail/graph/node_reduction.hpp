@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "lookback/detail/graph/node_table.hpp"
+#include "lookback/detail/net/buffers_by_rank.hpp"
 #include "lookback/detail/ownership/ordered_reduce.hpp"
 
 // Reductions over the nodes of a graph. `term_of(slot)` gives a local node's term. It is a model's code, so

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lookback/detail/graph/node_values.hpp"
+#include "lookback/detail/net/buffers_by_rank.hpp"
 #include "lookback/detail/net/collectives.hpp"
 
 namespace lookback::detail {

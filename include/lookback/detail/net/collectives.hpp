@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +14,7 @@
 #include "lookback/detail/net/termination.hpp"
 #include "lookback/detail/support/first_error.hpp"
 #include "lookback/detail/support/function_ref.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 
 // Blocking collectives. Every rank of the endpoint calls them in the same order. Those that run a
 // caller's code take it as a `function_ref`, so that they are compiled once.
@@ -118,30 +118,32 @@ std::optional<T> all_reduce_or_raise(endpoint& network, const T* own, auto&& com
   });
 }
 
-/// At most one message for each rank, or from each.
-using buffers_by_rank = std::map<int, bytes>;
+/// A message, and the rank that it goes to or has come from.
+struct parcel {
+  int rank;
+  bytes content;
+};
 
-/// Delivers every rank's messages, given by destination, and returns those for this rank, by sender. Nobody
-/// need know who will write to them, and a rank talks only to those that it has messages for.
-[[gnu::noinline]] inline buffers_by_rank exchange(endpoint& network, buffers_by_rank&& outgoing) {
+/// Delivers every rank's messages, and returns those for this rank in no particular order. Nobody need know
+/// who will write to them, and a rank talks only to those that it has messages for.
+[[gnu::noinline]] inline lean_vector<parcel> exchange_parcels(endpoint& network,
+                                                              lean_vector<parcel> outgoing) {
   const channel stream = network.next_exchange_channel();
-  buffers_by_rank incoming;
-  std::int64_t sent = 0;
-  for (auto& [to, content] : outgoing) {
-    if (to == network.rank()) {
-      incoming[to] = std::move(content);
+  lean_vector<parcel> incoming;
+  for (parcel& each : outgoing) {
+    parcel leaving = std::move(each);  // so that its memory is freed as soon as it has been sent
+    if (leaving.rank == network.rank()) {
+      incoming.emplace_back(std::move(leaving));
     } else {
-      network.send(to, stream, std::exchange(content, {}));
+      network.send(leaving.rank, stream, leaving.content);
     }
-    ++sent;
   }
   const auto collect = [&] {
     bytes content;
-    while (const auto from = network.receive(any_rank, stream, content)) {
-      incoming[*from] = std::move(content);
-    }
+    while (const auto from = network.receive(any_rank, stream, content))
+      incoming.emplace_back(parcel{*from, std::move(content)});
   };
-  await_arrivals(network, stream, collect, [&] { return sent - std::ssize(incoming); });
+  await_arrivals(network, stream, collect, [&] { return std::ssize(outgoing) - std::ssize(incoming); });
   return incoming;
 }
 

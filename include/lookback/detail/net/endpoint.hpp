@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <vector>
 
 #include "lookback/detail/net/transport.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/detail/system/system_memory.hpp"
 #include "lookback/transport/communicator.hpp"
 
@@ -34,7 +34,7 @@ class endpoint final : public wall_clock {
   endpoint& operator=(const endpoint&) = delete;
 
   [[gnu::noinline]] ~endpoint() {
-    if (own_hook_ != nullptr) hooks_->erase(std::find(hooks_->begin(), hooks_->end(), own_hook_));
+    if (own_hook_ != nullptr) hooks_->erase_if([&](const progress_hook* each) { return each == own_hook_; });
   }
 
   int rank() const { return rank_; }
@@ -51,7 +51,7 @@ class endpoint final : public wall_clock {
 
   /// Has this rank call `hook` whenever it waits on another endpoint. An endpoint has at most one hook.
   void set_progress_hook(progress_hook& hook) {
-    hooks_->push_back(&hook);
+    hooks_->emplace_back(&hook);
     own_hook_ = &hook;
   }
 
@@ -102,7 +102,7 @@ class endpoint final : public wall_clock {
   int size_ = transport_->size();
   part_limits limits_ = transport_->limits();
   std::uint32_t ranks_on_node_ = transport_->ranks_on_node();
-  std::vector<progress_hook*>* hooks_ = &transport_->progress_hooks();
+  lean_vector<progress_hook*>* hooks_ = &transport_->progress_hooks();
   progress_hook* own_hook_ = nullptr;
   mutable std::optional<std::uint64_t> memory_share_;  // found when first needed, since that reads files
   traffic sent_;

@@ -10,11 +10,11 @@
 #include <optional>
 #include <tuple>
 #include <utility>
-#include <vector>
 
 #include "lookback/detail/net/mpi_group.hpp"
 #include "lookback/detail/net/posted_receive.hpp"
 #include "lookback/detail/net/transport.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/detail/system/job_environment.hpp"
 
 namespace lookback::detail {
@@ -41,11 +41,11 @@ class mpi_transport final : public transport {
   bool alive() const override { return !boost::mpi::environment::finalized(); }
   int size() const override { return group_.size(); }
   part_limits limits() const override { return {posted_receive::capacity, longest_part}; }
-  std::vector<progress_hook*>& progress_hooks() override { return *hooks_; }
+  lean_vector<progress_hook*>& progress_hooks() override { return *hooks_; }
   duration now() const override { return std::chrono::steady_clock::now().time_since_epoch(); }
 
   std::unique_ptr<transport> duplicate() override {
-    return std::make_unique<mpi_transport>(group_.duplicate());
+    return std::unique_ptr<transport>{new mpi_transport{group_.duplicate()}};
   }
 
   /// Under an unknown launcher, the group's own ranks are all that can be counted.
@@ -119,8 +119,8 @@ class mpi_transport final : public transport {
 
   /// The list is global to the thread, since groups that are made apart from one another have nothing else in
   /// common. It is shared, so that it outlasts the thread's variables if a transport does.
-  static std::shared_ptr<std::vector<progress_hook*>> hooks_of_this_thread() {
-    thread_local const auto all = std::make_shared<std::vector<progress_hook*>>();
+  static std::shared_ptr<lean_vector<progress_hook*>> hooks_of_this_thread() {
+    thread_local const std::shared_ptr<lean_vector<progress_hook*>> all{new lean_vector<progress_hook*>};
     return all;
   }
 
@@ -133,12 +133,13 @@ class mpi_transport final : public transport {
 
   /// Forgets the oldest sends, as far as they have completed, and keeps their buffers.
   [[gnu::noinline]] void recycle_completed() {
-    auto open = sends_.begin();
-    for (; open != sends_.end() && completed(*open); ++open) {
-      if (open->part.capacity() <= largest_spare && spare_count_ < spares_.size())
-        spares_[spare_count_++].swap(open->part);
-    }
-    sends_.erase(sends_.begin(), open);
+    bool all_completed = true;
+    sends_.erase_if([&](open_send& send) {
+      all_completed = all_completed && completed(send);
+      if (all_completed && send.part.capacity() <= largest_spare && spare_count_ < spares_.size())
+        spares_[spare_count_++].swap(send.part);
+      return all_completed;
+    });
   }
 
   bytes spare_buffer() {
@@ -150,8 +151,8 @@ class mpi_transport final : public transport {
 
   mpi_group group_;
   std::array<posted_receive, channels> receives_;
-  std::shared_ptr<std::vector<progress_hook*>> hooks_ = hooks_of_this_thread();
-  std::vector<open_send> sends_;
+  std::shared_ptr<lean_vector<progress_hook*>> hooks_ = hooks_of_this_thread();
+  lean_vector<open_send> sends_;
   std::array<bytes, 2 * sends_before_recycling> spares_;
   std::size_t spare_count_ = 0;
   std::size_t idle_polls_ = 0;

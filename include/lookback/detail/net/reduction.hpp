@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cstring>
-#include <span>
 #include <utility>
 
 #include "lookback/detail/net/endpoint.hpp"
@@ -79,7 +78,7 @@ class recursive_doubling {
 template <class T>
 auto encode_operand(const T& value) {
   if constexpr (raw_copyable<T>) {
-    return bytes_of(std::span{&value, 1});
+    return bytes_of_value(value);
   } else {
     return to_bytes(value);
   }

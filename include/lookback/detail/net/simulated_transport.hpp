@@ -26,7 +26,7 @@ class network_scheduler {
   const network_options& options() const { return options_; }
   duration now(int rank) const { return ranks_[static_cast<std::size_t>(rank)].clock; }
   void spend(int rank, duration time) { at(rank).clock += time; }
-  std::vector<progress_hook*>& progress_hooks(int rank) { return at(rank).hooks; }
+  lean_vector<progress_hook*>& progress_hooks(int rank) { return at(rank).hooks; }
   int next_group(int rank) { return ++at(rank).groups; }
 
   void run(const std::function<void(int)>& program) {
@@ -114,7 +114,7 @@ class network_scheduler {
     std::map<int, std::multimap<duration, message>> inbox;  // by stream, then by time of arrival
     std::map<int, duration> latest_from;                    // keeps each pair's messages in order
     std::multiset<duration> unseen;                         // times of arrival since the rank last woke
-    std::vector<progress_hook*> hooks;
+    lean_vector<progress_hook*> hooks;
     int groups = 0;
   };
 
@@ -142,7 +142,7 @@ class simulated_transport final : public transport {
   int size() const override { return scheduler_->options().ranks; }
   std::uint32_t ranks_on_node() const override { return 1; }
   duration now() const override { return scheduler_->now(rank_); }
-  std::vector<progress_hook*>& progress_hooks() override { return scheduler_->progress_hooks(rank_); }
+  lean_vector<progress_hook*>& progress_hooks() override { return scheduler_->progress_hooks(rank_); }
   void finish_sends(channel /*stream*/) override {}
 
   part_limits limits() const override {

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <vector>
 
 #include "lookback/detail/support/clock.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/detail/values/serialization.hpp"
 
 namespace lookback::detail {
@@ -72,7 +72,7 @@ class transport {
   virtual void idle() = 0;
 
   /// The hooks of this rank. All its transports share one list.
-  virtual std::vector<progress_hook*>& progress_hooks() = 0;
+  virtual lean_vector<progress_hook*>& progress_hooks() = 0;
 
   /// Says that messages for this rank may still come after the transport is gone.
   virtual void abandon() {}

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "lookback/detail/driver/run_files.hpp"
+#include "lookback/detail/net/buffers_by_rank.hpp"
 #include "lookback/detail/net/collectives.hpp"
 #include "lookback/detail/output/output_claims.hpp"
 #include "lookback/detail/output/output_file.hpp"

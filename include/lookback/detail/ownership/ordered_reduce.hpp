@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <vector>
+#include <utility>
 
 #include "lookback/detail/net/collectives.hpp"
 #include "lookback/detail/ownership/placement.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/detail/values/stored_value.hpp"
 
 namespace lookback::detail {
@@ -34,17 +34,32 @@ class reduction_tree {
 
   /// Collective: joins the trees of all ranks, whose ranges follow one another, and folds them into `total`.
   T fold_all(endpoint& network, T total, auto& combine) && {
-    const auto join = [&](std::vector<subtree> low, std::vector<subtree> high) {
-      subtrees_ = std::move(low);
-      for (subtree& each : high) push(std::move(each), combine);
-      return std::move(subtrees_);
+    const auto join = [&](bytes& low, byte_view high) {
+      subtrees_.clear();
+      push_encoded(low, combine);
+      push_encoded(high, combine);
+      low = encoded();
     };
-    std::vector<subtree> all = *all_reduce_or_raise(network, &subtrees_, join);
-    for (subtree& each : all) total = combine(std::move(total), std::move(each.value));
+    const bytes all = all_reduce_bytes_or_raise(
+        network, [&] { return encoded(); }, join);
+    subtrees_.clear();
+    push_encoded(all, combine);
+    for (subtree& each : subtrees_) total = combine(std::move(total), std::move(each.value));
     return total;
   }
 
  private:
+  [[gnu::noinline]] bytes encoded() const {
+    bytes all;
+    writer out{all};
+    for (const subtree& each : subtrees_) out.write(each);
+    return all;
+  }
+
+  [[gnu::noinline]] void push_encoded(byte_view trees, auto& combine) {
+    for (reader in{trees}; !in.done();) push(in.read<subtree>(), combine);
+  }
+
   /// Joins the new subtree with its left sibling for as long as that is here, like a carry in binary
   /// addition.
   void push(subtree right, auto& combine) {
@@ -53,10 +68,10 @@ class reduction_tree {
       if (left.height != right.height) break;
       right = {right.position / 2, right.height + 1, combine(std::move(left.value), std::move(right.value))};
     }
-    subtrees_.push_back(std::move(right));
+    subtrees_.emplace_back(std::move(right));
   }
 
-  std::vector<subtree> subtrees_;
+  lean_vector<subtree> subtrees_;
 };
 
 /// Collective: sends the term of each local item to the rank that would own the item under a block partition.
@@ -65,19 +80,22 @@ class reduction_tree {
                                                    std::uint64_t count,
                                                    function_ref<bytes(std::uint32_t slot)> term_of,
                                                    function_ref<void(std::uint64_t item, byte_view)> accept) {
-  buffers_by_rank by_block;
+  lean_vector<parcel> by_block;
   run_and_share_errors(network, [&] {
     const partition blocks = partition::block();
     for (std::uint32_t slot = 0; slot < where.size(); ++slot) {
-      writer out{by_block[blocks.owner(where.item(slot), count, network.size())]};
+      const int to = blocks.owner(where.item(slot), count, network.size());  // never less than the last
+      if (by_block.empty() || by_block.back().rank != to) by_block.emplace_back(parcel{to, {}});
+      writer out{by_block.back().content};
       out.write(where.item(slot));
       out.write_sized(term_of(slot));
     }
   });
-  const buffers_by_rank arrived = exchange(network, std::move(by_block));
+  const lean_vector<parcel> arrived = exchange_parcels(network, std::move(by_block));
   run_and_share_errors(network, [&] {
     const std::uint64_t first = partition::block_begin(network.rank(), count, network.size());
-    std::vector<byte_view> block(partition::block_begin(network.rank() + 1, count, network.size()) - first);
+    lean_vector<byte_view> block;
+    block.resize(partition::block_begin(network.rank() + 1, count, network.size()) - first);
     for (const auto& [from, content] : arrived) {
       for (reader in{content}; !in.done();) {
         const auto item = in.read<std::uint32_t>();

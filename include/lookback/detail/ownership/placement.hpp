@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "lookback/detail/support/index_map.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/partition/partition.hpp"
 
 // Who holds which process or node. A `partition` is the user's rule, a `placement` is what one rank makes of
@@ -33,7 +33,7 @@ class placement {
     rule_.for_each_item(rank, count, ranks, [&](std::uint64_t item) {
       if (is_custom()) {
         slots_.assign(item, size_);
-        items_.push_back(static_cast<std::uint32_t>(item));
+        items_.emplace_back(static_cast<std::uint32_t>(item));
       }
       ++size_;
     });
@@ -68,7 +68,7 @@ class placement {
   std::uint32_t stride_ = 1;
   std::uint32_t size_ = 0;
   index_map slots_;  // this and the next only for a custom partition
-  std::vector<std::uint32_t> items_;
+  lean_vector<std::uint32_t> items_;
 };
 
 }  // namespace lookback::detail

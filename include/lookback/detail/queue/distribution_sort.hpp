@@ -4,12 +4,13 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "lookback/detail/queue/coordinates.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 
 namespace lookback::detail {
 
@@ -40,10 +41,10 @@ class distribution_sort {
     for (const item& each : items) scattered_[starts_[slot(each)]++] = each;
 
     if (counts < few) return insertion_sort({scattered_.data(), items.size()}, items);
-    std::copy_n(scattered_.data(), items.size(), items.data());
-    for (auto begin = items.begin(), end = begin; begin != items.end(); begin = end) {
-      while (end != items.end() && slot(*end) == slot(*begin)) ++end;
-      sort_part({begin, end}, level);
+    std::memcpy(items.data(), scattered_.data(), items.size_bytes());
+    for (std::size_t begin = 0, end = 0; begin != items.size(); begin = end) {
+      while (end != items.size() && slot(items[end]) == slot(items[begin])) ++end;
+      sort_part(items.subspan(begin, end - begin), level);
     }
   }
 
@@ -110,8 +111,8 @@ class distribution_sort {
     std::reverse(begin, end);
   }
 
-  std::vector<std::uint32_t> starts_;  // for each slot its count, and then where its next item goes
-  std::vector<item> scattered_;
+  lean_vector<std::uint32_t> starts_;  // for each slot its count, and then where its next item goes
+  lean_vector<item> scattered_;
 };
 
 }  // namespace lookback::detail

@@ -5,12 +5,12 @@
 #include <bit>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "lookback/detail/event/event.hpp"
 #include "lookback/detail/queue/chunk_list.hpp"
 #include "lookback/detail/queue/ladder_bottom.hpp"
 #include "lookback/detail/support/function_ref.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 
 namespace lookback::detail {
 
@@ -24,7 +24,7 @@ namespace lookback::detail {
 template <coordinated Entry>
 class ladder {
  public:
-  ladder() {
+  [[gnu::cold]] ladder() {
     rung& first = rungs_[0];
     first.range = {latest, latest};
     first.floor = latest;
@@ -167,7 +167,7 @@ class ladder {
     coordinate_range range;
     std::uint64_t floor = 0;
     int shift = 0;
-    std::vector<bucket> buckets;
+    lean_vector<bucket> buckets;
 
     std::size_t index_of(std::uint64_t at) const { return (at - range.least) >> shift; }
     std::uint64_t start_of(std::size_t index) const { return range.least + (index << shift); }

@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <functional>
 #include <utility>
-#include <vector>
 
 #include "lookback/detail/queue/chunk_list.hpp"
 #include "lookback/detail/queue/distribution_sort.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/detail/support/prefetch.hpp"
 
 namespace lookback::detail {
@@ -67,8 +67,8 @@ class ladder_bottom {
       *place = late;
     } else {
       ++heap_pushes_;
-      heap_.push_back(late);
-      std::push_heap(heap_.data(), heap_.data() + heap_.size(), std::greater<>{});
+      heap_.emplace_back(late);
+      std::push_heap(heap_.begin(), heap_.end(), std::greater<>{});
       fast_end_ = run_.data();
     }
   }
@@ -80,7 +80,7 @@ class ladder_bottom {
   /// The least entry. There must be one.
   const Entry* top() {
     top_is_in_heap_ = heap_is_first();
-    return top_is_in_heap_ ? heap_.front().entry : next_->entry;
+    return top_is_in_heap_ ? heap_[0].entry : next_->entry;
   }
 
   /// Removes the entry that `top` or `run_front` has just returned.
@@ -151,10 +151,10 @@ class ladder_bottom {
 
   std::size_t run_size() const { return static_cast<std::size_t>(end_ - run_.data()); }
   std::size_t left_in_run() const { return static_cast<std::size_t>(end_ - next_); }
-  bool heap_is_first() const { return !heap_.empty() && (next_ == end_ || heap_.front() < *next_); }
+  bool heap_is_first() const { return !heap_.empty() && (next_ == end_ || heap_[0] < *next_); }
 
   [[gnu::noinline]] void pop_heap() {
-    std::pop_heap(heap_.data(), heap_.data() + heap_.size(), std::greater<>{});
+    std::pop_heap(heap_.begin(), heap_.end(), std::greater<>{});
     heap_.pop_back();
     top_is_in_heap_ = false;
     if (heap_.empty()) fast_end_ = end_;
@@ -169,11 +169,11 @@ class ladder_bottom {
 
   distribution_sort<Entry> sort_;
   std::uint64_t limit_ = 0;
-  std::vector<ref> run_;
+  lean_vector<ref> run_;
   ref* next_ = nullptr;
   ref* end_ = nullptr;
   ref* fast_end_ = nullptr;  // `end_` while the heap is empty, and otherwise the start of the run
-  std::vector<ref> heap_;
+  lean_vector<ref> heap_;
   std::size_t late_pushes_ = 0;
   std::size_t heap_pushes_ = 0;
   std::size_t bucket_size_ = large_bucket;

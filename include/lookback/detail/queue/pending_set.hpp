@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "lookback/detail/event/payloads.hpp"
 #include "lookback/detail/queue/event_queue.hpp"
@@ -11,6 +10,7 @@
 #include "lookback/detail/queue/ready_list.hpp"
 #include "lookback/detail/support/function_ref.hpp"
 #include "lookback/detail/support/index_map.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 
 namespace lookback::detail {
 
@@ -58,7 +58,7 @@ class pending_set {
     const bool more_are_ready = next.ready > limits_.ready;
     limits_ = next;
     free_before_ = std::min(next.cap.time, std::max(next.safe.time, next.horizon));
-    for (; !postponed_.empty() && postponed_.front().key() < next.cap; postponed_.pop_back()) {
+    for (; !postponed_.empty() && postponed_[0].key() < next.cap; postponed_.pop_back()) {
       std::pop_heap(postponed_.begin(), postponed_.end(), later);
       requeue(postponed_.back());
     }
@@ -107,7 +107,7 @@ class pending_set {
     return queue_.least_key(postponed_.empty() ? bound : std::min(bound, postponed_[0].key()));
   }
 
-  void for_each(function_ref<void(const entry&)> visit) {
+  [[gnu::noinline]] void for_each(function_ref<void(const entry&)> visit) {
     queue_the_ready();
     queue_.for_each(visit);
     for (const entry& pending : postponed_) visit(pending);
@@ -135,7 +135,7 @@ class pending_set {
       if (!pending.is_anti() && copies.find(fingerprint(pending)) == anti_alone)
         copies.assign(fingerprint(pending), both);
     });
-    const auto dropped = [&](const entry& pending) {
+    const auto drop = [&](const entry& pending) {
       if (copies.find(fingerprint(pending)) != both && !stale(pending)) {
         if (pending.is_anti()) count_garbage(2);
         return false;
@@ -144,9 +144,7 @@ class pending_set {
       return true;
     };
     garbage_ = 0;
-    queue_.erase_if(dropped);
-    std::erase_if(postponed_, dropped);
-    std::make_heap(postponed_.begin(), postponed_.end(), later);
+    erase_if(drop);
   }
 
  private:
@@ -192,15 +190,22 @@ class pending_set {
     if constexpr (Model::windowed) ready_.drain([&](const entry& found) { requeue(found); });
   }
 
+  /// The ready list must be empty.
+  [[gnu::noinline]] void erase_if(function_ref<bool(const entry&)> erased) {
+    queue_.erase_if(erased);
+    postponed_.erase_if(erased);
+    std::make_heap(postponed_.begin(), postponed_.end(), later);
+  }
+
   /// Keeps a capped event out of the way.
   [[gnu::noinline]] void postpone(const entry& capped) {
-    postponed_.push_back(capped);
+    postponed_.emplace_back(capped);
     std::push_heap(postponed_.begin(), postponed_.end(), later);
   }
 
   payloads<Model>* values_;
   event_queue<entry> queue_;
-  std::vector<entry> postponed_;  // a heap by key
+  lean_vector<entry> postponed_;  // a heap by key
   ready_list<entry> ready_;
   limits<time> limits_{};
   time free_before_{};         // every event before this time is allowed

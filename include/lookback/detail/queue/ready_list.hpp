@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <memory>
 #include <utility>
-#include <vector>
+
+#include "lookback/detail/support/lean_vector.hpp"
 
 namespace lookback::detail {
 
@@ -20,7 +20,7 @@ class ready_list {
   std::size_t size() const { return untaken() + pushed(); }
 
   [[gnu::always_inline]] Entry& push(const Entry& entry) {
-    if (back_ == std::to_address(filling_.end())) [[unlikely]] {
+    if (back_ == limit_) [[unlikely]] {
       grow();
     }
     return *back_++ = entry;
@@ -33,6 +33,7 @@ class ready_list {
       filling_.swap(emptying_);
       next_ = emptying_.data();
       end_ = std::exchange(back_, filling_.data());
+      limit_ = filling_.end();
     }
     return next_++;
   }
@@ -55,11 +56,13 @@ class ready_list {
     const std::size_t full = pushed();
     filling_.resize(2 * full + 64);  // the constant only skips the smallest sizes
     back_ = filling_.data() + full;
+    limit_ = filling_.end();
   }
 
-  std::vector<Entry> filling_;
+  lean_vector<Entry> filling_;
   Entry* back_ = nullptr;
-  std::vector<Entry> emptying_;
+  const Entry* limit_ = nullptr;  // the end of `filling_`
+  lean_vector<Entry> emptying_;
   const Entry* next_ = nullptr;
   const Entry* end_ = nullptr;
 };

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "lookback/detail/event/payloads.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/detail/support/outboxes.hpp"
 
 namespace lookback::detail {
@@ -37,7 +37,7 @@ class event_batcher {
     batch& filling = outboxes_.to(rank);
     const std::size_t size = sizeof outgoing + values_->box_bytes(outgoing);
     if (filling.bytes + size > eager_bytes && !filling.empty()) send(rank, filling);
-    filling.events.push_back(outgoing);
+    filling.events.emplace_back(outgoing);
     filling.bytes += size;
   }
 
@@ -61,7 +61,7 @@ class event_batcher {
 
  private:
   struct batch {
-    std::vector<event<Model>> events;
+    lean_vector<event<Model>> events;
     std::size_t bytes = 0;  // an estimate
 
     bool empty() const { return events.empty(); }
@@ -70,7 +70,7 @@ class event_batcher {
   [[gnu::noinline]] void send(int rank, batch& full) {
     writer out{carrier_->begin_batch()};
     out.write(std::uint64_t{full.events.size()});
-    out.write_bytes(bytes_of(std::span<const event<Model>>{full.events}));
+    out.write_bytes(bytes_of(std::span<const event<Model>>{full.events.data(), full.events.size()}));
     for (const auto& each : full.events) values_->write_box(each, out);
     carrier_->send_batch(rank);
     for (const auto& each : full.events) values_->release(each);

@@ -48,7 +48,7 @@ class executor {
   using event_type = event<Model>;
 
  public:
-  executor(const executor_options<time>& given, batch_carrier& carrier)
+  [[gnu::cold]] executor(const executor_options<time>& given, batch_carrier& carrier)
       : seed_{given.seed},
         uses_windows_{given.uses_windows},
         router_{out_, processes_, pending_, carrier, given.several_ranks, given.uses_windows},
@@ -83,7 +83,8 @@ class executor {
 
   /// Gives the next ids to the `count` processes of a type, of which this rank has these.
   template <class Process>
-  process_range add(std::uint32_t count, placement where, large_vector<process_slot<Model, Process>> slots) {
+  [[gnu::cold]] process_range add(std::uint32_t count, placement where,
+                                  large_vector<process_slot<Model, Process>> slots) {
     const process_range ids = out_.rules.addresses.add(Model::template process_index<Process>, count);
     processes_.template add<Process>({{ids, std::move(where)}, std::move(slots)});
     return ids;

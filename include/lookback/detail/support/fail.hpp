@@ -40,20 +40,23 @@ void append_text(std::string& text, Number number) {
 /// Refers to a text, a number or an id of any type, for the length of a call.
 class text_part {
  public:
-  explicit text_part(const char* text)
-      : value_{text}, append_{[](std::string& to, const void* value) {
-          append_text(to, static_cast<const char*>(value));
-        }} {}
+  explicit text_part(const char* text) : value_{text}, append_{append_literal} {}
 
   template <class T>
-  explicit text_part(const T& part)
-      : value_{&part}, append_{[](std::string& to, const void* value) {
-          append_text(to, *static_cast<const T*>(value));
-        }} {}
+  explicit text_part(const T& part) : value_{&part}, append_{append<T>} {}
 
   void append_to(std::string& text) const { append_(text, value_); }
 
  private:
+  static void append_literal(std::string& to, const void* text) {
+    append_text(to, static_cast<const char*>(text));
+  }
+
+  template <class T>
+  static void append(std::string& to, const void* part) {
+    append_text(to, *static_cast<const T*>(part));
+  }
+
   const void* value_;
   void (*append_)(std::string&, const void*);
 };

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <concepts>
-#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -20,17 +19,19 @@ class function_ref<Result(Arguments...)> {
   requires(!std::same_as<std::remove_cvref_t<Function>, function_ref>)
       // NOLINTNEXTLINE(google-explicit-constructor,bugprone-forwarding-reference-overload)
       function_ref(Function&& function)
-      : function_{const_cast<void*>(static_cast<const void*>(std::addressof(function)))},
-        call_{[](void* erased, Arguments... arguments) -> Result {
-          return static_cast<Result>((*static_cast<std::remove_reference_t<Function>*>(erased))(
-              std::forward<Arguments>(arguments)...));
-        }} {}
+      : function_{const_cast<void*>(static_cast<const void*>(&function))},
+        call_{call<std::remove_reference_t<Function>>} {}
 
   Result operator()(Arguments... arguments) const {
     return call_(function_, std::forward<Arguments>(arguments)...);
   }
 
  private:
+  template <class Function>
+  static Result call(void* function, Arguments... arguments) {
+    return static_cast<Result>((*static_cast<Function*>(function))(std::forward<Arguments>(arguments)...));
+  }
+
   void* function_;
   Result (*call_)(void*, Arguments...);
 };

@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-#include "lookback/detail/support/large_vector.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/model/hash.hpp"
 
 namespace lookback::detail {
@@ -15,6 +15,8 @@ namespace lookback::detail {
 class index_map {
  public:
   static constexpr std::uint32_t absent = std::numeric_limits<std::uint32_t>::max();
+
+  [[gnu::noinline]] index_map() { cells_.resize(mask_ + 1); }
 
   std::uint32_t find(std::uint64_t id) const { return cells_[locate(id)].index; }
   std::size_t size() const { return size_; }
@@ -59,14 +61,17 @@ class index_map {
   }
 
   [[gnu::noinline]] void rehash(std::size_t capacity) {
+    lean_vector<cell> other;
+    other.resize(capacity);
+    cells_.swap(other);
     mask_ = capacity - 1;
-    for (const cell& old : std::exchange(cells_, large_vector<cell>(capacity))) {
+    for (const cell& old : other) {
       if (old.index != absent) cells_[locate(old.id)] = old;
     }
   }
 
   std::size_t mask_ = 7;  // the capacity, a power of two, less one
-  large_vector<cell> cells_ = large_vector<cell>(mask_ + 1);
+  lean_vector<cell> cells_;
   std::size_t size_ = 0;
 };
 

@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include "lookback/detail/support/index_map.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 
 namespace lookback::detail {
 
@@ -49,7 +49,7 @@ class outboxes {
   }
 
   index_map places_;
-  std::vector<box> boxes_;  // those past `places_.size()` are empty, and keep their memory for reuse
+  lean_vector<box> boxes_;  // those past `places_.size()` are empty, and keep their memory for reuse
 };
 
 }  // namespace lookback::detail

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <utility>
-#include <vector>
 
-#include "lookback/detail/support/large_vector.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 
 namespace lookback::detail {
 
@@ -16,7 +14,7 @@ class pool {
  public:
   T* take() { return free_.empty() ? make() : reuse(); }
   T* take_copy(const T& original) { return free_.empty() ? make(original) : &(*reuse() = original); }
-  void give_back(T* object) { free_.push_back(object); }
+  void give_back(T* object) { free_.emplace_back(object); }
 
   /// The object that will probably be taken after `distance` others, or null: a hint for prefetching.
   const T* upcoming(std::size_t distance) const {
@@ -37,9 +35,7 @@ class pool {
 
   /// Each block is as large as all before it. Its memory is touched only as its objects are needed.
   [[gnu::cold, gnu::noinline]] void add_block() {
-    large_vector<T> block;
-    block.reserve(std::min(made_, largest_block / sizeof(T)) + 1);
-    blocks_.push_back(std::move(block));
+    blocks_.emplace_back().reserve(std::min(made_, largest_block / sizeof(T)) + 1);
   }
 
   [[gnu::noinline]] T* make(const auto&... original) {
@@ -49,8 +45,8 @@ class pool {
     return object;
   }
 
-  std::vector<large_vector<T>> blocks_;
-  std::vector<T*> free_;
+  lean_vector<lean_vector<T>> blocks_;
+  lean_vector<T*> free_;
   std::size_t made_ = 0;
 };
 

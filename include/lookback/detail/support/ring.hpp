@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <type_traits>
+
+#include "lookback/detail/support/memory_block.hpp"
 
 namespace lookback::detail {
 
@@ -17,8 +18,10 @@ class ring {
   std::size_t size() const { return end_ - begin_; }
   bool empty() const { return begin_ == end_; }
 
-  T& operator[](std::uint64_t index) { return entries_[index & mask_]; }
-  const T& operator[](std::uint64_t index) const { return entries_[index & mask_]; }
+  T& operator[](std::uint64_t index) { return static_cast<T*>(memory_.data())[index & mask_]; }
+  const T& operator[](std::uint64_t index) const {
+    return static_cast<const T*>(memory_.data())[index & mask_];
+  }
 
   /// The place after the last entry, for the caller to fill. References to entries may not survive it.
   T& draft() {
@@ -44,18 +47,17 @@ class ring {
   void drop_from(std::uint64_t index) { end_ = index; }
 
  private:
-  using storage = T[];  // NOLINT(modernize-avoid-c-arrays): a vector would touch every page
-
   [[gnu::noinline]] void grow() {
     const std::uint64_t mask = 2 * mask_ + 1;
-    auto larger = std::make_unique_for_overwrite<storage>(mask + 1);
-    for (auto index = begin_; index != end_; ++index) larger[index & mask] = (*this)[index];
-    entries_ = std::move(larger);
+    memory_block larger{mask + 1, sizeof(T), alignof(T)};
+    for (auto index = begin_; index != end_; ++index)
+      static_cast<T*>(larger.data())[index & mask] = (*this)[index];
+    memory_.swap(larger);
     mask_ = mask;
   }
 
   std::uint64_t mask_ = 15;  // the capacity, a power of two, less one
-  std::unique_ptr<storage> entries_ = std::make_unique_for_overwrite<storage>(mask_ + 1);
+  memory_block memory_{mask_ + 1, sizeof(T), alignof(T)};
   std::uint64_t begin_ = 1;
   std::uint64_t end_ = 1;
 };

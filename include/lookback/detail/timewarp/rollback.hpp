@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <vector>
 
+#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/detail/timewarp/history.hpp"
 #include "lookback/detail/timewarp/rollback_causes.hpp"
 
@@ -88,7 +88,7 @@ class rollback {
     entries_.clear();
     std::size_t affected = 0;  // up to the oldest that is violated
     for (const auto* at = &owner.past; has_vlt_since(*at, since); at = &past[at->last].before) {
-      entries_.push_back(at->last);
+      entries_.emplace_back(at->last);
       if (violated(past[at->last].handled)) affected = entries_.size();
     }
     if (affected == 0) return false;
@@ -160,7 +160,7 @@ class rollback {
   history<Model>* past_;
   stopwatch* clock_;
   rollback_causes causes_;
-  std::vector<std::uint64_t> entries_;  // of one process, newest first
+  lean_vector<std::uint64_t> entries_;  // of one process, newest first
 };
 
 }  // namespace lookback::detail

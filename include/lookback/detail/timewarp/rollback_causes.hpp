@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lookback/detail/support/index_map.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/statistics.hpp"
 
 namespace lookback::detail {
@@ -16,7 +17,7 @@ class rollback_causes {
  public:
   using list = std::vector<rollback_cause>;
 
-  void count(process_id sender) {
+  [[gnu::noinline]] void count(process_id sender) {
     const std::uint32_t known = places_.find(static_cast<std::uint64_t>(sender));
     if (known != index_map::absent) {
       ++counts_[known].rollbacks;
@@ -31,7 +32,7 @@ class rollback_causes {
   }
 
   /// This rank's worst, worst first.
-  list worst() const { return worst_of(counts_); }
+  list worst() const { return worst_of({counts_.begin(), counts_.end()}); }
 
   /// Adds up the worst of two sets of ranks.
   static list merge(list sum, const list& more) {
@@ -51,9 +52,9 @@ class rollback_causes {
   /// More are exchanged than reported, since the worst overall need not be the worst on any one rank.
   static constexpr std::size_t exchanged = 32;
 
-  void track(const rollback_cause& cause) {
+  [[gnu::noinline]] void track(const rollback_cause& cause) {
     places_.assign(static_cast<std::uint64_t>(cause.process), static_cast<std::uint32_t>(counts_.size()));
-    counts_.push_back(cause);
+    counts_.emplace_back(cause);
   }
 
   static list worst_of(list counts) {
@@ -64,7 +65,7 @@ class rollback_causes {
     return counts;
   }
 
-  list counts_;
+  lean_vector<rollback_cause> counts_;
   index_map places_;
 };
 

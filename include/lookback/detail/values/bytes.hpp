@@ -23,15 +23,20 @@ byte_view bytes_of(std::span<const T> values) {
 }
 
 template <raw_copyable T>
+byte_view bytes_of_value(const T& value) {
+  return {&reinterpret_cast<const char&>(value), sizeof value};
+}
+
+template <raw_copyable T>
 T from_bytes(const void* source) {
   std::array<char, sizeof(T)> copy;
-  std::memcpy(copy.data(), source, sizeof(T));
+  std::memcpy(&copy, source, sizeof(T));
   return std::bit_cast<T>(copy);
 }
 
 /// Not inlined, since that draws false overflow warnings from g++ 12 in users' builds.
 [[gnu::noinline]] inline void append_bytes(bytes& buffer, byte_view part) {
-  buffer.insert(buffer.end(), part.begin(), part.end());
+  buffer.insert(buffer.end(), part.data(), part.data() + part.size());
 }
 
 }  // namespace lookback::detail

@@ -45,7 +45,7 @@ class writer {
   template <class T>
   void write(const T& value) {
     if constexpr (raw_copyable<T>) {
-      write_bytes(bytes_of(std::span{&value, 1}));
+      write_bytes(bytes_of_value(value));
     } else if constexpr (flat_sequence<T>) {
       write_sized(bytes_of(std::span{value}));
     } else {
