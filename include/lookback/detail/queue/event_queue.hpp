@@ -44,8 +44,15 @@ class event_queue {
     tournament_.pop();
   }
 
-  /// An entry that will probably be the top after `distance` pops, or null: a hint for prefetching.
-  const Entry* upcoming(std::size_t distance) const { return ladder_.upcoming(distance); }
+  /// The usual case: the top is the next of the ladder's sorted entries. The two calls below then do the work
+  /// of `top` and `pop` without asking where it is.
+  bool top_is_at_hand() const { return ladder_.top_is_at_hand(); }
+  const Entry& top_at_hand() const { return ladder_.top_at_hand(); }
+  void pop_at_hand() { ladder_.pop_at_hand(); }
+
+  /// Calls `prefetch(entry)` for the entry that will probably be the top after `distance` pops, if it is
+  /// known.
+  void look_ahead(std::size_t distance, auto&& prefetch) const { ladder_.look_ahead(distance, prefetch); }
 
   /// Call it after each `pop`, to keep the coming entries in the cache.
   void prefetch() const { ladder_.prefetch(); }

@@ -50,13 +50,19 @@ class ladder {
 
   /// Whether `top` has only to read the next of the sorted entries.
   bool top_is_at_hand() const { return bottom_.top_is_in_run(); }
+  const Entry& top_at_hand() const { return *bottom_.run_front(); }
+
+  void pop_at_hand() {
+    --size_;
+    bottom_.pop_run_front();
+  }
 
   void pop() {
     --size_;
     bottom_.pop();
   }
 
-  const Entry* upcoming(std::size_t distance) const { return bottom_.upcoming(distance); }
+  void look_ahead(std::size_t distance, auto&& prefetch) const { bottom_.look_ahead(distance, prefetch); }
   void prefetch() const { bottom_.prefetch(); }
 
   std::uint64_t drain_before(std::uint64_t limit, std::size_t enough, auto&& visit) {

@@ -76,6 +76,7 @@ class ladder_bottom {
   /// The usual case, in one comparison: the heap is empty and the run is not, so `run_front` is the top.
   bool top_is_in_run() const { return next_ < fast_end_; }
   const Entry* run_front() const { return next_->entry; }
+  void pop_run_front() { ++next_; }
 
   /// The least entry. There must be one.
   const Entry* top() {
@@ -86,7 +87,7 @@ class ladder_bottom {
   /// Removes the entry that `top` or `run_front` has just returned.
   void pop() {
     if (!top_is_in_heap_) [[likely]] {
-      ++next_;
+      pop_run_front();
     } else {
       pop_heap();
     }
@@ -114,13 +115,13 @@ class ladder_bottom {
     }
   }
 
-  const Entry* upcoming(std::size_t distance) const {
-    return distance < left_in_run() ? next_[distance].entry : nullptr;
+  void look_ahead(std::size_t distance, auto&& prefetch) const {
+    if (distance < left_in_run()) prefetch(*next_[distance].entry);
   }
 
   /// Only a run of ties, which cannot be divided, gets long enough for its entries to leave the cache.
   void prefetch() const {
-    constexpr std::ptrdiff_t distance = 64;  // well before the engine looks at them through `upcoming`
+    constexpr std::ptrdiff_t distance = 64;  // well before the engine looks at them through `look_ahead`
     if (left_in_run() > large_bucket) [[unlikely]] {
       prefetch_ends(*next_[distance].entry);
     }

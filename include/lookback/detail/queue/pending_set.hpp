@@ -33,8 +33,7 @@ class pending_set {
   /// Calls `prefetch(entry)` for the entry that will probably be taken after `distance` others.
   [[gnu::always_inline]] void look_ahead(std::size_t distance, auto&& prefetch) const {
     const entry* soon = any_order() ? ready_.upcoming(distance / 2) : nullptr;  // ready lists are short
-    if (soon == nullptr) soon = queue_.upcoming(distance);
-    if (soon != nullptr) prefetch(*soon);
+    soon != nullptr ? prefetch(*soon) : queue_.look_ahead(distance, prefetch);
   }
 
   /// Returns the stored copy, in which what does not bear on the order may be changed at once.
@@ -80,6 +79,14 @@ class pending_set {
     if (any_order()) {
       if (const entry* any = ready_.take()) return any;
       if (queue_unsafe_) return nullptr;
+    }
+    if (queue_.top_is_at_hand()) [[likely]] {
+      const entry& next = queue_.top_at_hand();
+      if (next.vlt() < awaited && plainly_allowed(next)) [[likely]] {
+        queue_.pop_at_hand();
+        queue_.prefetch();
+        return &next;
+      }
     }
     const entry* next = queue_.top();
     if (next == nullptr || next->vlt() >= awaited) return nullptr;

@@ -147,7 +147,7 @@ class executor {
   /// The jump to a handler is often mispredicted. What `prepare` does comes before it, and so is not lost
   /// then.
   template <sends_are Kept>
-  std::size_t run(std::size_t budget, auto&& prepare, auto&& handle, auto&& cancel) {
+  [[gnu::always_inline]] std::size_t run(std::size_t budget, auto&& prepare, auto&& handle, auto&& cancel) {
     const handler_scope handling;
     std::size_t done = 0;
     for (; done < budget; ++done) {
