@@ -50,12 +50,9 @@ class event_queue {
   const Entry& top_at_hand() const { return ladder_.top_at_hand(); }
   void pop_at_hand() { ladder_.pop_at_hand(); }
 
-  /// Calls `prefetch(entry)` for the entry that will probably be the top after `distance` pops, if it is
-  /// known.
-  void look_ahead(std::size_t distance, auto&& prefetch) const { ladder_.look_ahead(distance, prefetch); }
-
-  /// Call it after each `pop`, to keep the coming entries in the cache.
-  void prefetch() const { ladder_.prefetch(); }
+  /// An entry that will probably be the top after `distance` pops, or null: a hint for prefetching. Calling
+  /// this after each `pop` also keeps the coming entries themselves in the cache.
+  const Entry* upcoming(std::size_t distance) const { return ladder_.upcoming(distance); }
 
   /// Removes and visits entries whose coordinate is below `limit`, in any order, as far as that needs no
   /// sorting. It takes a bucket at a time, and stops once it has taken `enough`. Returns a lower bound on the

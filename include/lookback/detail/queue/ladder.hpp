@@ -62,8 +62,7 @@ class ladder {
     bottom_.pop();
   }
 
-  void look_ahead(std::size_t distance, auto&& prefetch) const { bottom_.look_ahead(distance, prefetch); }
-  void prefetch() const { bottom_.prefetch(); }
+  const Entry* upcoming(std::size_t distance) const { return bottom_.upcoming(distance); }
 
   std::uint64_t drain_before(std::uint64_t limit, std::size_t enough, auto&& visit) {
     if (limit <= bottom_.limit() || bottom_.size() > enough) return 0;

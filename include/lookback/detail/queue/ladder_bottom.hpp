@@ -115,16 +115,15 @@ class ladder_bottom {
     }
   }
 
-  void look_ahead(std::size_t distance, auto&& prefetch) const {
-    if (distance < left_in_run()) prefetch(*next_[distance].entry);
-  }
-
-  /// Only a run of ties, which cannot be divided, gets long enough for its entries to leave the cache.
-  void prefetch() const {
-    constexpr std::ptrdiff_t distance = 64;  // well before the engine looks at them through `look_ahead`
+  const Entry* upcoming(std::size_t distance) const {
+    if (distance >= left_in_run()) return nullptr;
+    // Only a run of ties, which cannot be divided, gets long enough for its entries to leave the cache. They
+    // are fetched well before the caller reads them.
+    constexpr std::size_t far_ahead = 64;
     if (left_in_run() > large_bucket) [[unlikely]] {
-      prefetch_ends(*next_[distance].entry);
+      prefetch_ends(*next_[far_ahead].entry);
     }
+    return next_[distance].entry;
   }
 
   void for_each(auto&& visit) const {

@@ -33,7 +33,8 @@ class pending_set {
   /// Calls `prefetch(entry)` for the entry that will probably be taken after `distance` others.
   [[gnu::always_inline]] void look_ahead(std::size_t distance, auto&& prefetch) const {
     const entry* soon = any_order() ? ready_.upcoming(distance / 2) : nullptr;  // ready lists are short
-    soon != nullptr ? prefetch(*soon) : queue_.look_ahead(distance, prefetch);
+    if (soon == nullptr) soon = queue_.upcoming(distance);
+    if (soon != nullptr) prefetch(*soon);
   }
 
   /// Returns the stored copy, in which what does not bear on the order may be changed at once.
@@ -84,7 +85,6 @@ class pending_set {
       const entry& next = queue_.top_at_hand();
       if (next.vlt() < awaited && plainly_allowed(next)) [[likely]] {
         queue_.pop_at_hand();
-        queue_.prefetch();
         return &next;
       }
     }
@@ -94,7 +94,6 @@ class pending_set {
       if ((next = next_allowed(awaited)) == nullptr) return nullptr;
     }
     queue_.pop();
-    queue_.prefetch();
     return next;
   }
 
