@@ -32,9 +32,8 @@ class context {
 
   /// `event_seed` keys the random numbers and the ids of sends; `sends` is the count in the process's
   /// `tie_state`.
-  [[gnu::always_inline]] context(detail::effects<Model>& effects, const detail::event<Model>& handled,
-                                 process_id self, std::uint64_t event_seed, time lookback_time,
-                                 std::uint64_t& sends)
+  context(detail::effects<Model>& effects, const detail::event<Model>& handled, process_id self,
+          std::uint64_t event_seed, time lookback_time, std::uint64_t& sends)
       : effects_{&effects},
         handled_{&handled},
         sends_{&sends},
@@ -140,8 +139,7 @@ class context {
   }
 
   template <class Event, class... Processes>
-  [[gnu::always_inline]] detail::address address_of(process_id to,
-                                                    detail::mp::mp_list<Processes...> /*types*/) const {
+  detail::address address_of(process_id to, detail::mp::mp_list<Processes...> /*types*/) const {
     if (!effects_->rules.addresses.contains(to)) {
       detail::fail("an event is sent to the unknown process ", to, ": there are ",
                    effects_->rules.addresses.size(), " processes");
@@ -168,14 +166,14 @@ class context {
 
   // This compares times and not the delay with zero: a delay can be too small to move a floating-point time,
   // and such a send too must come after the event that makes it.
-  [[gnu::always_inline]] std::uint32_t depth_at(time at) const {
+  std::uint32_t depth_at(time at) const {
     if (at != now()) [[likely]] {
       return 0;
     }
     return detail::checked_depth(depth() + 1);
   }
 
-  [[gnu::always_inline]] static int checked(priority order) {
+  static int checked(priority order) {
     const int value = static_cast<int>(order);
     if (value < -detail::greatest_priority || value > detail::greatest_priority) {
       detail::fail("the priority ", value, " is outside the range ", -detail::greatest_priority, " to ",

@@ -42,7 +42,7 @@ class tiebreak {
 };
 
 /// Refuses a depth that only an endless loop would reach.
-[[gnu::always_inline]] inline std::uint32_t checked_depth(std::uint32_t depth) {
+inline std::uint32_t checked_depth(std::uint32_t depth) {
   if (depth > greatest_depth) {
     fail("a chain of zero-delay events has passed the limit of ", greatest_depth,
          ": the model is probably in an endless loop; give it a delay, or let wake() clear or advance its "
@@ -71,7 +71,7 @@ struct key {
   /// The least key of an empty set.
   static constexpr key none() { return after(forever<Time>); }
 
-  [[gnu::always_inline]] constexpr auto operator<=>(const key&) const = default;
+  constexpr auto operator<=>(const key&) const = default;
 
   /// Calls `transfer(field)`, which may read or write it, for each field as checkpoints hold it.
   void transfer_fields(auto&& transfer) {

@@ -8,6 +8,9 @@
 namespace lookback::detail {
 
 /// Joins a model's executor and its speculator into one `local_rank`.
+///
+/// Most programs have only this `local_rank`, so g++ guesses the target of each virtual call and compiles a
+/// copy of it into every caller. `noinline` stops that for the larger ones.
 template <class Model>
 class local_model final : public local_rank<typename Model::time> {
   using time = typename Model::time;
@@ -19,10 +22,10 @@ class local_model final : public local_rank<typename Model::time> {
 
   executor<Model>& typed() { return executor_; }
 
-  void start(function_ref<void()> after_each) override { executor_.start(after_each); }
-  void accept(reader& batch) override { executor_.routes().accept(batch); }
+  [[gnu::noinline]] void start(function_ref<void()> after_each) override { executor_.start(after_each); }
+  [[gnu::noinline]] void accept(reader& batch) override { executor_.routes().accept(batch); }
 
-  void set_limits(const limits<time>& allowed, const key_type& gvt) override {
+  [[gnu::noinline]] void set_limits(const limits<time>& allowed, const key_type& gvt) override {
     limits<time> narrowed = allowed;
     narrowed.cap = std::min(allowed.cap, speculator_.thrown());
     executor_.set_limits(narrowed, gvt);
@@ -30,24 +33,26 @@ class local_model final : public local_rank<typename Model::time> {
 
   std::size_t run_safe_events(std::size_t budget) override { return executor_.run_safe_events(budget); }
   std::size_t run_speculatively(std::size_t budget) override { return speculator_.run(budget); }
-  void flush() override { executor_.routes().flush(); }
+  [[gnu::noinline]] void flush() override { executor_.routes().flush(); }
   key_type take_least_sent() override { return executor_.routes().take_least_sent(); }
 
-  key_type least_pending(const key_type& bound) override {
+  [[gnu::noinline]] key_type least_pending(const key_type& bound) override {
     return executor_.pending().least_key(std::min(bound, failed().at));
   }
 
   const failure<time>& failed() const override { return executor_.failed(); }
   key_type retry_thrown() override { return speculator_.retry_thrown(); }
-  std::size_t collect_fossils(const key_type& gvt) override { return speculator_.collect_fossils(gvt); }
-  void roll_back_to(const key_type& gvt) override { speculator_.roll_back_to(gvt); }
+  [[gnu::noinline]] std::size_t collect_fossils(const key_type& gvt) override {
+    return speculator_.collect_fossils(gvt);
+  }
+  [[gnu::noinline]] void roll_back_to(const key_type& gvt) override { speculator_.roll_back_to(gvt); }
 
-  void shrink() override {
+  [[gnu::noinline]] void shrink() override {
     speculator_.shrink();
     executor_.purge();
   }
 
-  bool any_event_left() override {
+  [[gnu::noinline]] bool any_event_left() override {
     if (executor_.pending().may_be_all_garbage()) executor_.purge();
     return least_pending(key_type::none()).time < forever<time>;
   }
@@ -56,7 +61,7 @@ class local_model final : public local_rank<typename Model::time> {
   void note_final(time at) override { executor_.note_final(at); }
   std::size_t history_entries() const override { return speculator_.past().size(); }
 
-  memory_use memory() override {
+  [[gnu::noinline]] memory_use memory() override {
     const std::size_t pending = executor_.pending().size();
     const std::size_t backlog = executor_.backlog_bytes();
     const std::size_t log = speculator_.past().log_bytes();

@@ -35,7 +35,7 @@ class address_book {
   const process_range& of_type(std::size_t type) const { return ranges_[type]; }
 
   /// The id must exist. This counts the ranges that start at or before it, which takes no branch.
-  [[gnu::always_inline]] address find(process_id id) const {
+  address find(process_id id) const {
     const auto number = static_cast<std::uint32_t>(id);
     if constexpr (Types == 1) return {0, number};
     std::size_t place = 0;

@@ -100,7 +100,7 @@ void invoke_handler(Process& process, tie_state<Model>& ties, process_id self, c
 
 /// A process's next wake-up. Its `as_of` is no later than its time, or else was not given.
 template <time_type Time, has_wakeups Process>
-[[gnu::always_inline]] inline std::optional<wakeup<Time>> next_wakeup_of(const Process& process) {
+inline std::optional<wakeup<Time>> next_wakeup_of(const Process& process) {
   std::optional<wakeup<Time>> next = process.next_wakeup();
   if (!next) return next;
   checked_time<Time>(next->time, "wake-up time");
@@ -121,9 +121,8 @@ void require_not_past(const wakeup<Time>& next, Time now) {
 /// A wake-up as an event. Its payload is the declared `as_of`; the caller sets `receiver`, `serial` and the
 /// VLT.
 template <class Model, class Process>
-[[gnu::always_inline]] inline event<Model> wakeup_event(const wakeup<typename Model::time>& next,
-                                                        wakeup_place place, process_id self,
-                                                        std::uint64_t seed) {
+inline event<Model> wakeup_event(const wakeup<typename Model::time>& next, wakeup_place place,
+                                 process_id self, std::uint64_t seed) {
   event<Model> made{};
   made.time = next.time;
   made.id = event_hash(mix(~seed), next.time, self);

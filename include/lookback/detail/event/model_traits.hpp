@@ -105,7 +105,7 @@ using model = model_of<typename as_list<Process>::type, typename as_list<Event>:
 
 /// Calls `visit(std::type_identity<T>{})` for the type at a run-time index of a list.
 template <class List, class Visit>
-[[gnu::always_inline]] inline decltype(auto) with_type(std::size_t index, Visit&& visit) {
+inline decltype(auto) with_type(std::size_t index, Visit&& visit) {
   if constexpr (mp::mp_size<List>::value == 1) {
     return visit(std::type_identity<mp::mp_front<List>>{});
   } else {

@@ -46,20 +46,20 @@ class payloads {
   }
 
   /// Calls `use(value)` with the value of an event that is not a wake-up.
-  [[gnu::always_inline]] static decltype(auto) visit(const event<Model>& from, auto&& use) {
+  static decltype(auto) visit(const event<Model>& from, auto&& use) {
     return with_type<typename Model::events>(
         from.event_type, [&]<class Value>(std::type_identity<Value>) { return use(get<Value>(from)); });
   }
 
-  [[gnu::always_inline]] static void prefetch(const event<Model>& queued) {
+  static void prefetch(const event<Model>& queued) {
     if_boxed(queued, []<class Value>(box<Value>& shared) { prefetch_ends(shared); });
   }
 
-  [[gnu::always_inline]] static void prefetch_contents(const event<Model>& queued) {
+  static void prefetch_contents(const event<Model>& queued) {
     if_boxed(queued, []<class Value>(box<Value>& shared) { shared.prefetch_contents(); });
   }
 
-  [[gnu::always_inline]] static void retain(const event<Model>& copy) {
+  static void retain(const event<Model>& copy) {
     if_boxed(copy, []<class Value>(box<Value>& shared) { ++shared.references; });
   }
 
@@ -107,7 +107,7 @@ class payloads {
     /// Guesses that the value begins with a pointer to its contents, as a string or a vector does, and
     /// prefetches their first cache line and the allocator's word before it. A wrong guess only wastes a
     /// prefetch.
-    [[gnu::always_inline]] void prefetch_contents() const {
+    void prefetch_contents() const {
       if constexpr (!raw_copyable<Value>) prefetch_ends(from_bytes<std::uintptr_t>(this) - 8, 8 + 64);
     }
   };
@@ -125,7 +125,7 @@ class payloads {
 
     /// A box has left the cache by the time that it is reused. So it is fetched some sends ahead, and its
     /// contents half as far ahead, once the pointer to them has arrived.
-    [[gnu::always_inline]] void prefetch_spares() const {
+    void prefetch_spares() const {
       if (const box<Value>* later = boxes.upcoming(12)) {
         prefetch_ends(*later);
         boxes.upcoming(6)->prefetch_contents();

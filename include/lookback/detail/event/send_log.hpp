@@ -21,7 +21,7 @@ class send_log {
   event<Model>& operator[](std::uint64_t index) { return sends_[index]; }
 
   /// A new entry for an event of the given time, for the caller to fill.
-  [[gnu::always_inline]] event<Model>& append(time at) {
+  event<Model>& append(time at) {
     earliest_unrouted_ = std::min(earliest_unrouted_, at);
     return sends_.append();
   }

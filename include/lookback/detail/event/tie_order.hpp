@@ -22,8 +22,7 @@ inline std::uint64_t link_salt(std::uint64_t seed) { return mix(mix(seed), ~std:
 /// The last word of the key of a sender's `count`th send. Within one time, a sender's events keep their
 /// order, and the senders follow one another in a random order that is new for each time.
 template <time_type Time>
-[[gnu::always_inline]] inline std::uint64_t link_order(std::uint64_t salt, Time time, process_id sender,
-                                                       std::uint64_t count) {
+inline std::uint64_t link_order(std::uint64_t salt, Time time, process_id sender, std::uint64_t count) {
   // Every send pays for this, so it takes one multiplication where `mix` takes two (after Wang Yi's wyrand).
   const std::uint64_t word = event_seed(salt, time, sender);
   const __uint128_t product = __uint128_t{word} * (word ^ salt);
@@ -42,11 +41,9 @@ struct latest_instant {
   std::uint32_t next_depth = 0;  ///< one more than the greatest
   std::uint32_t events = 0;
 
-  [[gnu::always_inline]] latest_instant at(Time asked) const {
-    return asked == time ? *this : latest_instant{asked};
-  }
+  latest_instant at(Time asked) const { return asked == time ? *this : latest_instant{asked}; }
 
-  [[gnu::always_inline]] void add(const key<Time>& handled) {
+  void add(const key<Time>& handled) {
     *this = at(handled.time);
     next_depth = std::max(next_depth, handled.tie.depth() + 1);
     ++events;
@@ -67,7 +64,7 @@ struct wakeup_memory {
   latest_instant<Time> in_order;  ///< of the ordinary events that were handled in key order
   latest_instant<Time> woken;     ///< of the wake-ups, which never overtake one another
 
-  [[gnu::always_inline]] wakeup_place place_of(const wakeup<Time>& due, bool declares_windows) const {
+  wakeup_place place_of(const wakeup<Time>& due, bool declares_windows) const {
     const latest_instant<Time> earlier = woken.at(due.time);
     const std::uint32_t least = declares_windows && due.as_of == due.time ? closing_depth : 0;
     return {checked_depth(std::max({least, earlier.next_depth, in_order.at(due.time).next_depth})),

@@ -44,18 +44,18 @@ class mpi_transport final : public transport {
   lean_vector<progress_hook*>& progress_hooks() override { return *hooks_; }
   duration now() const override { return std::chrono::steady_clock::now().time_since_epoch(); }
 
-  std::unique_ptr<transport> duplicate() override {
+  [[gnu::noinline]] std::unique_ptr<transport> duplicate() override {
     return std::unique_ptr<transport>{new mpi_transport{group_.duplicate()}};
   }
 
   /// Under an unknown launcher, the group's own ranks are all that can be counted.
-  std::uint32_t ranks_on_node() const override {
+  [[gnu::noinline]] std::uint32_t ranks_on_node() const override {
     const std::uint32_t launched = launched_ranks_on_node();
     if (group_.on_all_ranks(launched > 0)) return launched;
     return std::max(launched, static_cast<std::uint32_t>(group_.size_on_this_node()));
   }
 
-  void send(int to, channel stream, byte_view part) override {
+  [[gnu::noinline]] void send(int to, channel stream, byte_view part) override {
     if (sends_.size() >= sends_before_recycling) recycle_completed();
     open_send& send = sends_.emplace_back(open_send{stream, spare_buffer()});
     append_bytes(send.part, part);
@@ -64,7 +64,7 @@ class mpi_transport final : public transport {
               "MPI_Isend");
   }
 
-  std::optional<int> receive_first(int from, channel stream, bytes& buffer) override {
+  [[gnu::noinline]] std::optional<int> receive_first(int from, channel stream, bytes& buffer) override {
     const auto sender = receives_[static_cast<std::size_t>(stream)].poll(
         from == any_rank ? MPI_ANY_SOURCE : from, static_cast<int>(stream), group_.handle(), buffer);
     if (sender) idle_polls_ = 0;
@@ -72,7 +72,7 @@ class mpi_transport final : public transport {
   }
 
   /// The channel's receive has just completed and is not posted again yet, so it cannot take this part.
-  void receive_next(int from, channel stream, bytes& buffer) override {
+  [[gnu::noinline]] void receive_next(int from, channel stream, bytes& buffer) override {
     MPI_Message part = MPI_MESSAGE_NULL;
     MPI_Status status;
     check_mpi(MPI_Mprobe(from, static_cast<int>(stream), group_.handle(), &part, &status), "MPI_Mprobe");
@@ -83,7 +83,7 @@ class mpi_transport final : public transport {
               "MPI_Mrecv");
   }
 
-  void finish_sends(channel stream) override {
+  [[gnu::noinline]] void finish_sends(channel stream) override {
     for (open_send& send : sends_) {
       while (send.stream == stream && !completed(send)) idle();
     }

@@ -20,7 +20,7 @@ class placement {
   placement() = default;
 
   /// The items are spread over the first `ranks` ranks, which need not include this one.
-  [[gnu::noinline]] placement(partition rule, std::uint32_t count, int rank, int ranks)
+  [[gnu::cold, gnu::noinline]] placement(partition rule, std::uint32_t count, int rank, int ranks)
       : rule_{std::move(rule)}, count_{count}, ranks_{ranks} {
     if (rank >= ranks) return;
     if (in_blocks()) {

@@ -31,7 +31,7 @@ class pending_set {
   std::size_t size() const { return queue_.size() + postponed_.size() + ready_.size(); }
 
   /// Calls `prefetch(entry)` for the entry that will probably be taken after `distance` others.
-  [[gnu::always_inline]] void look_ahead(std::size_t distance, auto&& prefetch) const {
+  void look_ahead(std::size_t distance, auto&& prefetch) const {
     const entry* soon = any_order() ? ready_.upcoming(distance / 2) : nullptr;  // ready lists are short
     if (soon == nullptr) soon = queue_.upcoming(distance);
     if (soon != nullptr) prefetch(*soon);
@@ -162,7 +162,7 @@ class pending_set {
   bool any_order() const { return Model::windowed && limits_.ready > long_ago<time>; }
 
   /// A shortcut for `next_allowed` that compares only times.
-  [[gnu::always_inline]] bool plainly_allowed(const entry& next) const {
+  bool plainly_allowed(const entry& next) const {
     return next.time < free_before_ ||
            (Model::windowed && next.vlt() < limits_.safe.time && next.time < limits_.cap.time);
   }

@@ -32,7 +32,7 @@ class event_batcher {
   event_batcher(batch_carrier& carrier, payloads<Model>& values) : carrier_{&carrier}, values_{&values} {}
 
   /// Takes over the event's reference to its value.
-  [[gnu::always_inline]] void add(int rank, const event<Model>& outgoing) {
+  void add(int rank, const event<Model>& outgoing) {
     if (outgoing.time <= least_sent_.time) least_sent_ = std::min(least_sent_, outgoing.key());
     batch& filling = outboxes_.to(rank);
     const std::size_t size = sizeof outgoing + values_->box_bytes(outgoing);

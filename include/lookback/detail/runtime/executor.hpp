@@ -244,13 +244,13 @@ class executor {
 
   /// Events with an earlier VLT need not wait for the unrouted sends. A window may put a send ahead of any
   /// event, so with windows only those go first that may run in any order.
-  [[gnu::always_inline]] time unrouted_from() const {
+  time unrouted_from() const {
     if (Model::any_declares_windows && uses_windows_ && out_.sends.unrouted() > 0)
       return std::min(out_.sends.earliest_unrouted(), pending_.current_limits().ready);
     return out_.sends.earliest_unrouted();
   }
 
-  [[gnu::always_inline]] void prefetch() const {
+  void prefetch() const {
     pending_.look_ahead(
         prefetch_distance, [&](const event_type& soon) __attribute__((always_inline)) {
           processes_.prefetch(soon);

@@ -137,7 +137,7 @@ class process_table {
     });
   }
 
-  [[gnu::always_inline]] void prefetch(const event<Model>& queued) const {
+  void prefetch(const event<Model>& queued) const {
     if constexpr (Model::process_types == 1) {
       prefetch_ends(std::get<0>(groups_).slots[queued.receiver_slot()]);
     } else {

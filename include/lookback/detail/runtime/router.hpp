@@ -99,7 +99,7 @@ class router {
   }
 
   /// Gives an event the VLT that its receiver declares.
-  [[gnu::always_inline]] void apply_window(event_type& sent, std::uint32_t slot) {
+  void apply_window(event_type& sent, std::uint32_t slot) {
     if constexpr (Model::any_declares_windows) {
       if (!uses_windows_) return;
       sent.lookback = processes_->with_group(
@@ -107,7 +107,7 @@ class router {
     }
   }
 
-  [[gnu::always_inline]] std::uint32_t slot_for(const event_type& sent) const {
+  std::uint32_t slot_for(const event_type& sent) const {
     return processes_->ids(sent.process_type).where.slot(sent.receiver_index());
   }
 

@@ -17,7 +17,7 @@ template <class Batch>
 class outboxes {
  public:
   /// The reference lasts until the next call.
-  [[gnu::always_inline]] Batch& to(int rank) {
+  Batch& to(int rank) {
     const std::uint32_t place = places_.find(static_cast<std::uint64_t>(rank));
     return place != index_map::absent ? boxes_[place].batch : open(rank);
   }

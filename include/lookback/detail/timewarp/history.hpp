@@ -38,7 +38,7 @@ class history {
   }
 
   /// Begins the entry of the next event. It stays valid across a rollback, and is void unless it is recorded.
-  [[gnu::always_inline]] void draft(const event<Model>& next, std::uint64_t first_send) {
+  void draft(const event<Model>& next, std::uint64_t first_send) {
     history_entry<Model>& entry = *(drafted_ = &log_.draft());
     entry.handled = next;
     entry.first_send = first_send;
@@ -46,8 +46,7 @@ class history {
 
   /// Logs the drafted event, which is about to be handled, and returns its index.
   template <class Process>
-  [[gnu::always_inline]] std::uint64_t record(process_slot<Model, Process>& receiver,
-                                              const event<Model>& next) {
+  std::uint64_t record(process_slot<Model, Process>& receiver, const event<Model>& next) {
     const std::uint64_t index = log_.keep_draft();
     link(receiver, index, *drafted_, next);
     return index;
@@ -126,8 +125,8 @@ class history {
 
   /// Makes an entry the newest of its process, whose state it saves.
   template <class Process>
-  [[gnu::always_inline]] void link(process_slot<Model, Process>& owner, std::uint64_t index,
-                                   history_entry<Model>& entry, const event<Model>& handled) {
+  void link(process_slot<Model, Process>& owner, std::uint64_t index, history_entry<Model>& entry,
+            const event<Model>& handled) {
     entry.before = owner.past;
     saver<Process>().save(owner, entry);
     owner.past.last = index;
