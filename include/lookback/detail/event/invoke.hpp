@@ -148,7 +148,8 @@ std::string type_name_of(const event<Model>& named) {
 
 /// The message for the exception being handled, which a process threw for an event, or else in `start`.
 template <class Model>
-std::string blame(const address_book<Model::process_types>& ids, process_id self, const event<Model>* cause) {
+[[gnu::cold]] std::string blame(const address_book<Model::process_types>& ids, process_id self,
+                                const event<Model>* cause) {
   const address found = ids.find(self);
   const std::string type = with_type<typename Model::processes>(
       found.type, []<class Process>(std::type_identity<Process>) { return type_name<Process>(); });

@@ -19,6 +19,7 @@ class send_log {
   std::uint64_t end() const { return sends_.end(); }
   std::size_t size() const { return sends_.size(); }
   event<Model>& operator[](std::uint64_t index) { return sends_[index]; }
+  std::size_t contiguous_from(std::uint64_t index) const { return sends_.contiguous_from(index); }
 
   /// A new entry for an event of the given time, for the caller to fill.
   event<Model>& append(time at) {

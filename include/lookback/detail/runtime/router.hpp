@@ -76,16 +76,16 @@ class router {
   /// Routes the next sends, and returns how many. Whether a send stays on this rank cannot be predicted, so
   /// that is found for all of them first, without a branch.
   [[gnu::noinline]] std::size_t route_grouped(std::uint64_t first, std::uint64_t end) {
-    const std::size_t count = std::min<std::size_t>(end - first, most_at_once);
-    send_log<Model>& sends = out_->sends;
+    const std::size_t count =
+        std::min<std::size_t>(end - first, std::min(most_at_once, out_->sends.contiguous_from(first)));
+    event_type* const sends = &out_->sends[first];
     std::array<std::uint32_t, most_at_once> slots;
     const bit_mask staying{count, [&](std::size_t index) {
-                             return (slots[index] = slot_for(sends[first + index])) != placement::elsewhere;
+                             return (slots[index] = slot_for(sends[index])) != placement::elsewhere;
                            }};
-    staying.for_each_passed([&](std::size_t index) { apply_window(sends[first + index], slots[index]); });
-    staying.for_each_passed(
-        [&](std::size_t index) { pending_->push(sends[first + index]).receiver = slots[index]; });
-    staying.for_each_failed([&](std::size_t index) { forward(sends[first + index]); });
+    staying.for_each_passed([&](std::size_t index) { apply_window(sends[index], slots[index]); });
+    staying.for_each_passed([&](std::size_t index) { pending_->push(sends[index]).receiver = slots[index]; });
+    staying.for_each_failed([&](std::size_t index) { forward(sends[index]); });
     return count;
   }
 

@@ -23,6 +23,9 @@ class ring {
     return static_cast<const T*>(memory_.data())[index & mask_];
   }
 
+  /// How many places follow one another in memory from an index on, before the ring wraps around.
+  std::size_t contiguous_from(std::uint64_t index) const { return mask_ + 1 - (index & mask_); }
+
   /// The place after the last entry, for the caller to fill. References to entries may not survive it.
   T& draft() {
     if (size() > mask_) [[unlikely]] {

@@ -32,7 +32,7 @@ class event_channel final : public batch_carrier {
   }
 
   /// Passes on every batch that has arrived, and returns whether there were any.
-  bool receive(batch_consumer accept) {
+  [[gnu::noinline]] bool receive(batch_consumer accept) {
     bool any = false;
     while (network_->size() > 1 && network_->receive(any_rank, channel::data, incoming_)) {
       any = true;

@@ -57,7 +57,7 @@ class writer {
   template <class T>
   void serialize(const T& value) {
     if (!stream_) stream_ = std::make_unique<stream>(buffer_);
-    stream_->archive << value;
+    static_cast<stream&>(*stream_).archive << value;
   }
 
  private:
@@ -73,7 +73,7 @@ class writer {
   };
 
   bytes* buffer_;
-  std::unique_ptr<stream> stream_;
+  std::unique_ptr<std::streambuf> stream_;  // a `stream`; held by its base, so that only its users compile it
 };
 
 /// Reads back, in order, what one writer wrote.
@@ -117,7 +117,7 @@ class reader {
   template <class T>
   void deserialize(T& value) {
     if (!stream_) stream_ = std::make_unique<stream>(this);
-    stream_->archive >> value;
+    static_cast<stream&>(*stream_).archive >> value;
   }
 
  private:
@@ -140,7 +140,7 @@ class reader {
 
   byte_view rest_;
   unsigned archive_version_;
-  std::unique_ptr<stream> stream_;
+  std::unique_ptr<std::streambuf> stream_;  // a `stream`; held by its base, so that only its users compile it
 };
 
 template <class T>
