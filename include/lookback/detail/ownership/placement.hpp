@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <utility>
 
 #include "lookback/detail/support/index_map.hpp"
 #include "lookback/detail/support/lean_vector.hpp"
@@ -20,8 +19,8 @@ class placement {
   placement() = default;
 
   /// The items are spread over the first `ranks` ranks, which need not include this one.
-  [[gnu::cold, gnu::noinline]] placement(partition rule, std::uint32_t count, int rank, int ranks)
-      : rule_{std::move(rule)}, count_{count}, ranks_{ranks} {
+  [[gnu::cold, gnu::noinline]] placement(const partition& rule, std::uint32_t count, int rank, int ranks)
+      : rule_{rule}, count_{count}, ranks_{ranks} {
     if (rank >= ranks) return;
     if (in_blocks()) {
       first_ = static_cast<std::uint32_t>(partition::block_begin(rank, count, ranks));
@@ -30,13 +29,15 @@ class placement {
     }
     first_ = static_cast<std::uint32_t>(rank);
     stride_ = static_cast<std::uint32_t>(ranks);
-    rule_.for_each_item(rank, count, ranks, [&](std::uint64_t item) {
-      if (is_custom()) {
-        slots_.assign(item, size_);
-        items_.emplace_back(static_cast<std::uint32_t>(item));
-      }
-      ++size_;
-    });
+    if (!is_custom()) {
+      size_ = count / stride_ + (first_ < count % stride_ ? 1 : 0);
+      return;
+    }
+    for (std::uint32_t item = 0; item < count; ++item) {
+      if (owner(item) != rank) continue;
+      slots_.assign(item, size_++);
+      items_.emplace_back(item);
+    }
   }
 
   bool in_blocks() const { return rule_.shape() == partition::kind::block; }

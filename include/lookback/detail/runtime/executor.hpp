@@ -83,8 +83,8 @@ class executor {
 
   /// Gives the next ids to the `count` processes of a type, of which this rank has these.
   template <class Process>
-  [[gnu::cold]] process_range add(std::uint32_t count, placement where,
-                                  large_vector<process_slot<Model, Process>> slots) {
+  [[gnu::cold]] process_range add(std::uint32_t count, placement&& where,
+                                  large_vector<process_slot<Model, Process>>&& slots) {
     const process_range ids = out_.rules.addresses.add(Model::template process_index<Process>, count);
     processes_.template add<Process>({{ids, std::move(where)}, std::move(slots)});
     return ids;

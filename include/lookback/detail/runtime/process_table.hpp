@@ -87,7 +87,7 @@ class process_table {
   process_table& operator=(const process_table&) = delete;
 
   template <class Process>
-  void add(group<Process> added) {
+  void add(group<Process>&& added) {
     bytes_ += added.slots.size() * sizeof added.slots[0];
     index(of<Process>() = std::move(added));
   }

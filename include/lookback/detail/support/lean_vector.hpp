@@ -90,9 +90,7 @@ class lean_vector : public untyped_vector {
 
   /// Drops the elements from this index on.
   void truncate(std::size_t size) {
-    if constexpr (!std::is_trivially_destructible_v<T>) {
-      for (std::size_t index = size; index < size_; ++index) data()[index].~T();
-    }
+    if constexpr (!std::is_trivially_destructible_v<T>) destroy_from(size);
     size_ = size;
   }
 
@@ -133,6 +131,10 @@ class lean_vector : public untyped_vector {
   void swap(lean_vector& other) noexcept { untyped_vector::swap(other); }
 
  private:
+  [[gnu::noinline]] void destroy_from(std::size_t first) {
+    for (std::size_t index = first; index < size_; ++index) data()[index].~T();
+  }
+
   [[gnu::noinline]] void move_elements(std::size_t capacity) {
     lean_vector larger;
     larger.reallocate(capacity, sizeof(T), alignof(T));
