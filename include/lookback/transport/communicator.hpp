@@ -14,6 +14,7 @@ namespace lookback {
 /// Each simulation and graph works on a duplicate, so its messages never meet the host's.
 class communicator {
  public:
+  // `make_shared` would add some thirty functions to what every program compiles.
   // NOLINTNEXTLINE(google-explicit-constructor): an MPI communicator is one
   [[gnu::noinline]] communicator(const boost::mpi::communicator& group)
       : transport_{new detail::mpi_transport{detail::mpi_group{group}}} {}

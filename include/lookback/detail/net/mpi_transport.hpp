@@ -19,7 +19,8 @@
 
 namespace lookback::detail {
 
-/// The transport on MPI.
+/// The transport on MPI. Every program compiles it, so it avoids `make_shared` and `make_unique`, which bring
+/// dozens of functions each, and keeps g++ from copying its virtual functions into their callers.
 class mpi_transport final : public transport {
  public:
   [[gnu::noinline]] explicit mpi_transport(mpi_group&& group) : group_{std::move(group)} {}

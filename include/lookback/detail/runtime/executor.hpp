@@ -14,6 +14,9 @@
 // One rank's processes and pending events, and the loop that handles them. The executor takes the next event
 // that its limits allow, calls the handler, and has the sends routed. It knows nothing of rounds or of MPI:
 // another rank is only somewhere that a batch is sent to. Speculation is built on top of it, in timewarp/.
+//
+// The path of an event is forced inline, here and in the parts that it calls, where g++ would otherwise make
+// calls that add up to 5% to the instructions of a model with wake-ups.
 
 namespace lookback::detail {
 

@@ -39,8 +39,9 @@ class wakeup_scheduler {
 
   /// Makes `due` the process's queued wake-up. `fired` is its last one, if that has just been handled.
   template <class Process>
-  void schedule(process_slot<Model, Process>& sleeper, process_id self, std::uint32_t slot,
-                const request& due, const event<Model>* fired = nullptr) {
+  [[gnu::always_inline]] void schedule(process_slot<Model, Process>& sleeper, process_id self,
+                                       std::uint32_t slot, const request& due,
+                                       const event<Model>* fired = nullptr) {
     constexpr bool windows = Model::template declares_windows<Process>;
     const wakeup_place place = due ? sleeper.past.ties.wakeups.place_of(*due, windows) : wakeup_place{};
     queued_wakeup<time>& timer =
