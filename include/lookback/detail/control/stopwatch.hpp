@@ -27,7 +27,7 @@ class stopwatch {
   void restart() { last_ = clock_->now(); }
 
   /// Adds the time since the last call to an activity.
-  void charge(activity done) {
+  [[gnu::noinline]] void charge(activity done) {
     const duration now = clock_->now();
     totals_[done] += now - std::exchange(last_, now);
   }

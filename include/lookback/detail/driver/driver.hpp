@@ -133,7 +133,7 @@ class driver {
   key_type least_failure() { return least_of_all(*network_, local_->failed().at); }
 
   /// Throws, on every rank, the message of the rank whose failure has this key.
-  void raise_failure(const key_type& least) {
+  [[gnu::noinline]] void raise_failure(const key_type& least) {
     if (least != key_type::none())
       raise_any(*network_, local_->failed().at == least ? local_->failed().message : "");
   }

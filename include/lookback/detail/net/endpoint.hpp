@@ -40,7 +40,7 @@ class endpoint final : public wall_clock {
   int rank() const { return rank_; }
   int size() const { return size_; }
   bool alive() const { return transport_->alive(); }
-  duration now() const override { return transport_->now(); }
+  [[gnu::noinline]] duration now() const override { return transport_->now(); }
   const traffic& sent() const { return sent_; }
 
   /// The bytes of memory that this rank may count on. Not collective.
@@ -69,7 +69,7 @@ class endpoint final : public wall_clock {
 
   void abandon() { transport_->abandon(); }
   void worked(std::size_t events) { transport_->worked(events); }
-  void finish_sends(channel stream) { transport_->finish_sends(stream); }
+  [[gnu::noinline]] void finish_sends(channel stream) { transport_->finish_sends(stream); }
 
   /// Copies the message and returns without waiting.
   [[gnu::noinline]] void send(int to, channel stream, byte_view message) {

@@ -39,7 +39,7 @@ class mpi_transport final : public transport {
   }
 
   int rank() const override { return group_.rank(); }
-  bool alive() const override { return !boost::mpi::environment::finalized(); }
+  [[gnu::noinline]] bool alive() const override { return !boost::mpi::environment::finalized(); }
   int size() const override { return group_.size(); }
   part_limits limits() const override { return {posted_receive::capacity, longest_part}; }
   lean_vector<progress_hook*>& progress_hooks() override { return *hooks_; }
@@ -95,7 +95,7 @@ class mpi_transport final : public transport {
   void abandon() override { group_.never_free(); }
 
   /// Spins briefly and then yields, so that ranks which share a core do not starve one another.
-  void idle() override {
+  [[gnu::noinline]] void idle() override {
     if (++idle_polls_ > polls_before_yielding) sched_yield();
   }
 

@@ -58,7 +58,7 @@ class recursive_doubling {
     return participant < pairs_ ? 2 * participant : participant + pairs_;
   }
 
-  void next_step() {
+  [[gnu::noinline]] void next_step() {
     distance_ = distance_ == 0 ? 1 : 2 * distance_;
     if (distance_ < participants_) send(partner());
   }

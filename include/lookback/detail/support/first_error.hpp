@@ -17,7 +17,7 @@ class first_error {
   const std::string& message() const { return message_; }
 
   /// An empty message is no error.
-  void note(std::string message) {
+  [[gnu::noinline]] void note(std::string message) {
     if (message_.empty()) message_ = std::move(message);
   }
 
