@@ -100,7 +100,7 @@ void invoke_handler(Process& process, tie_state<Model>& ties, process_id self, c
 
 /// A process's next wake-up. Its `as_of` is no later than its time, or else was not given.
 template <time_type Time, has_wakeups Process>
-[[gnu::always_inline]] inline std::optional<wakeup<Time>> next_wakeup_of(const Process& process) {
+inline std::optional<wakeup<Time>> next_wakeup_of(const Process& process) {
   std::optional<wakeup<Time>> next = process.next_wakeup();
   if (!next) return next;
   checked_time<Time>(next->time, "wake-up time");
@@ -121,9 +121,8 @@ void require_not_past(const wakeup<Time>& next, Time now) {
 /// A wake-up as an event. Its payload is the declared `as_of`; the caller sets `receiver`, `serial` and the
 /// VLT.
 template <class Model, class Process>
-[[gnu::always_inline]] inline event<Model> wakeup_event(const wakeup<typename Model::time>& next,
-                                                        wakeup_place place, process_id self,
-                                                        std::uint64_t seed) {
+inline event<Model> wakeup_event(const wakeup<typename Model::time>& next, wakeup_place place,
+                                 process_id self, std::uint64_t seed) {
   event<Model> made{};
   made.time = next.time;
   made.id = event_hash(mix(~seed), next.time, self);
@@ -149,7 +148,8 @@ std::string type_name_of(const event<Model>& named) {
 
 /// The message for the exception being handled, which a process threw for an event, or else in `start`.
 template <class Model>
-std::string blame(const address_book<Model::process_types>& ids, process_id self, const event<Model>* cause) {
+[[gnu::cold]] std::string blame(const address_book<Model::process_types>& ids, process_id self,
+                                const event<Model>* cause) {
   const address found = ids.find(self);
   const std::string type = with_type<typename Model::processes>(
       found.type, []<class Process>(std::type_identity<Process>) { return type_name<Process>(); });

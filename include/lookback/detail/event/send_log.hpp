@@ -19,9 +19,10 @@ class send_log {
   std::uint64_t end() const { return sends_.end(); }
   std::size_t size() const { return sends_.size(); }
   event<Model>& operator[](std::uint64_t index) { return sends_[index]; }
+  std::size_t contiguous_from(std::uint64_t index) const { return sends_.contiguous_from(index); }
 
   /// A new entry for an event of the given time, for the caller to fill.
-  [[gnu::always_inline]] event<Model>& append(time at) {
+  event<Model>& append(time at) {
     earliest_unrouted_ = std::min(earliest_unrouted_, at);
     return sends_.append();
   }

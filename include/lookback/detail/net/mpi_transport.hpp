@@ -10,16 +10,17 @@
 #include <optional>
 #include <tuple>
 #include <utility>
-#include <vector>
 
 #include "lookback/detail/net/mpi_group.hpp"
 #include "lookback/detail/net/posted_receive.hpp"
 #include "lookback/detail/net/transport.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/detail/system/job_environment.hpp"
 
 namespace lookback::detail {
 
-/// The transport on MPI.
+/// The transport on MPI. Every program compiles it, so it avoids `make_shared` and `make_unique`, which bring
+/// dozens of functions each, and keeps g++ from copying its virtual functions into their callers.
 class mpi_transport final : public transport {
  public:
   [[gnu::noinline]] explicit mpi_transport(mpi_group&& group) : group_{std::move(group)} {}
@@ -38,24 +39,24 @@ class mpi_transport final : public transport {
   }
 
   int rank() const override { return group_.rank(); }
-  bool alive() const override { return !boost::mpi::environment::finalized(); }
+  [[gnu::noinline]] bool alive() const override { return !boost::mpi::environment::finalized(); }
   int size() const override { return group_.size(); }
   part_limits limits() const override { return {posted_receive::capacity, longest_part}; }
-  std::vector<progress_hook*>& progress_hooks() override { return *hooks_; }
+  lean_vector<progress_hook*>& progress_hooks() override { return *hooks_; }
   duration now() const override { return std::chrono::steady_clock::now().time_since_epoch(); }
 
-  std::unique_ptr<transport> duplicate() override {
-    return std::make_unique<mpi_transport>(group_.duplicate());
+  [[gnu::noinline]] std::unique_ptr<transport> duplicate() override {
+    return std::unique_ptr<transport>{new mpi_transport{group_.duplicate()}};
   }
 
   /// Under an unknown launcher, the group's own ranks are all that can be counted.
-  std::uint32_t ranks_on_node() const override {
+  [[gnu::noinline]] std::uint32_t ranks_on_node() const override {
     const std::uint32_t launched = launched_ranks_on_node();
     if (group_.on_all_ranks(launched > 0)) return launched;
     return std::max(launched, static_cast<std::uint32_t>(group_.size_on_this_node()));
   }
 
-  void send(int to, channel stream, byte_view part) override {
+  [[gnu::noinline]] void send(int to, channel stream, byte_view part) override {
     if (sends_.size() >= sends_before_recycling) recycle_completed();
     open_send& send = sends_.emplace_back(open_send{stream, spare_buffer()});
     append_bytes(send.part, part);
@@ -64,7 +65,7 @@ class mpi_transport final : public transport {
               "MPI_Isend");
   }
 
-  std::optional<int> receive_first(int from, channel stream, bytes& buffer) override {
+  [[gnu::noinline]] std::optional<int> receive_first(int from, channel stream, bytes& buffer) override {
     const auto sender = receives_[static_cast<std::size_t>(stream)].poll(
         from == any_rank ? MPI_ANY_SOURCE : from, static_cast<int>(stream), group_.handle(), buffer);
     if (sender) idle_polls_ = 0;
@@ -72,7 +73,7 @@ class mpi_transport final : public transport {
   }
 
   /// The channel's receive has just completed and is not posted again yet, so it cannot take this part.
-  void receive_next(int from, channel stream, bytes& buffer) override {
+  [[gnu::noinline]] void receive_next(int from, channel stream, bytes& buffer) override {
     MPI_Message part = MPI_MESSAGE_NULL;
     MPI_Status status;
     check_mpi(MPI_Mprobe(from, static_cast<int>(stream), group_.handle(), &part, &status), "MPI_Mprobe");
@@ -83,7 +84,7 @@ class mpi_transport final : public transport {
               "MPI_Mrecv");
   }
 
-  void finish_sends(channel stream) override {
+  [[gnu::noinline]] void finish_sends(channel stream) override {
     for (open_send& send : sends_) {
       while (send.stream == stream && !completed(send)) idle();
     }
@@ -94,7 +95,7 @@ class mpi_transport final : public transport {
   void abandon() override { group_.never_free(); }
 
   /// Spins briefly and then yields, so that ranks which share a core do not starve one another.
-  void idle() override {
+  [[gnu::noinline]] void idle() override {
     if (++idle_polls_ > polls_before_yielding) sched_yield();
   }
 
@@ -119,8 +120,8 @@ class mpi_transport final : public transport {
 
   /// The list is global to the thread, since groups that are made apart from one another have nothing else in
   /// common. It is shared, so that it outlasts the thread's variables if a transport does.
-  static std::shared_ptr<std::vector<progress_hook*>> hooks_of_this_thread() {
-    thread_local const auto all = std::make_shared<std::vector<progress_hook*>>();
+  static std::shared_ptr<lean_vector<progress_hook*>> hooks_of_this_thread() {
+    thread_local const std::shared_ptr<lean_vector<progress_hook*>> all{new lean_vector<progress_hook*>};
     return all;
   }
 
@@ -133,12 +134,13 @@ class mpi_transport final : public transport {
 
   /// Forgets the oldest sends, as far as they have completed, and keeps their buffers.
   [[gnu::noinline]] void recycle_completed() {
-    auto open = sends_.begin();
-    for (; open != sends_.end() && completed(*open); ++open) {
-      if (open->part.capacity() <= largest_spare && spare_count_ < spares_.size())
-        spares_[spare_count_++].swap(open->part);
-    }
-    sends_.erase(sends_.begin(), open);
+    bool all_completed = true;
+    sends_.erase_if([&](open_send& send) {
+      all_completed = all_completed && completed(send);
+      if (all_completed && send.part.capacity() <= largest_spare && spare_count_ < spares_.size())
+        spares_[spare_count_++].swap(send.part);
+      return all_completed;
+    });
   }
 
   bytes spare_buffer() {
@@ -150,8 +152,8 @@ class mpi_transport final : public transport {
 
   mpi_group group_;
   std::array<posted_receive, channels> receives_;
-  std::shared_ptr<std::vector<progress_hook*>> hooks_ = hooks_of_this_thread();
-  std::vector<open_send> sends_;
+  std::shared_ptr<lean_vector<progress_hook*>> hooks_ = hooks_of_this_thread();
+  lean_vector<open_send> sends_;
   std::array<bytes, 2 * sends_before_recycling> spares_;
   std::size_t spare_count_ = 0;
   std::size_t idle_polls_ = 0;

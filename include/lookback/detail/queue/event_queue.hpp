@@ -44,11 +44,15 @@ class event_queue {
     tournament_.pop();
   }
 
-  /// An entry that will probably be the top after `distance` pops, or null: a hint for prefetching.
-  const Entry* upcoming(std::size_t distance) const { return ladder_.upcoming(distance); }
+  /// The usual case: the top is the next of the ladder's sorted entries. The two calls below then do the work
+  /// of `top` and `pop` without asking where it is.
+  bool top_is_at_hand() const { return ladder_.top_is_at_hand(); }
+  const Entry& top_at_hand() const { return ladder_.top_at_hand(); }
+  void pop_at_hand() { ladder_.pop_at_hand(); }
 
-  /// Call it after each `pop`, to keep the coming entries in the cache.
-  void prefetch() const { ladder_.prefetch(); }
+  /// An entry that will probably be the top after `distance` pops, or null: a hint for prefetching. Calling
+  /// this after each `pop` also keeps the coming entries themselves in the cache.
+  const Entry* upcoming(std::size_t distance) const { return ladder_.upcoming(distance); }
 
   /// Removes and visits entries whose coordinate is below `limit`, in any order, as far as that needs no
   /// sorting. It takes a bucket at a time, and stops once it has taken `enough`. Returns a lower bound on the

@@ -5,12 +5,12 @@
 #include <bit>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "lookback/detail/event/event.hpp"
 #include "lookback/detail/queue/chunk_list.hpp"
 #include "lookback/detail/queue/ladder_bottom.hpp"
 #include "lookback/detail/support/function_ref.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 
 namespace lookback::detail {
 
@@ -24,7 +24,7 @@ namespace lookback::detail {
 template <coordinated Entry>
 class ladder {
  public:
-  ladder() {
+  [[gnu::cold]] ladder() {
     rung& first = rungs_[0];
     first.range = {latest, latest};
     first.floor = latest;
@@ -50,6 +50,12 @@ class ladder {
 
   /// Whether `top` has only to read the next of the sorted entries.
   bool top_is_at_hand() const { return bottom_.top_is_in_run(); }
+  const Entry& top_at_hand() const { return *bottom_.run_front(); }
+
+  void pop_at_hand() {
+    --size_;
+    bottom_.pop_run_front();
+  }
 
   void pop() {
     --size_;
@@ -57,7 +63,6 @@ class ladder {
   }
 
   const Entry* upcoming(std::size_t distance) const { return bottom_.upcoming(distance); }
-  void prefetch() const { bottom_.prefetch(); }
 
   std::uint64_t drain_before(std::uint64_t limit, std::size_t enough, auto&& visit) {
     if (limit <= bottom_.limit() || bottom_.size() > enough) return 0;
@@ -167,7 +172,7 @@ class ladder {
     coordinate_range range;
     std::uint64_t floor = 0;
     int shift = 0;
-    std::vector<bucket> buckets;
+    lean_vector<bucket> buckets;
 
     std::size_t index_of(std::uint64_t at) const { return (at - range.least) >> shift; }
     std::uint64_t start_of(std::size_t index) const { return range.least + (index << shift); }

@@ -14,6 +14,9 @@
 // One rank's processes and pending events, and the loop that handles them. The executor takes the next event
 // that its limits allow, calls the handler, and has the sends routed. It knows nothing of rounds or of MPI:
 // another rank is only somewhere that a batch is sent to. Speculation is built on top of it, in timewarp/.
+//
+// The path of an event is forced inline, here and in the parts that it calls, where g++ would otherwise make
+// calls that add up to 5% to the instructions of a model with wake-ups.
 
 namespace lookback::detail {
 
@@ -48,7 +51,7 @@ class executor {
   using event_type = event<Model>;
 
  public:
-  executor(const executor_options<time>& given, batch_carrier& carrier)
+  [[gnu::cold]] executor(const executor_options<time>& given, batch_carrier& carrier)
       : seed_{given.seed},
         uses_windows_{given.uses_windows},
         router_{out_, processes_, pending_, carrier, given.several_ranks, given.uses_windows},
@@ -83,7 +86,8 @@ class executor {
 
   /// Gives the next ids to the `count` processes of a type, of which this rank has these.
   template <class Process>
-  process_range add(std::uint32_t count, placement where, large_vector<process_slot<Model, Process>> slots) {
+  [[gnu::cold]] process_range add(std::uint32_t count, placement&& where,
+                                  large_vector<process_slot<Model, Process>>&& slots) {
     const process_range ids = out_.rules.addresses.add(Model::template process_index<Process>, count);
     processes_.template add<Process>({{ids, std::move(where)}, std::move(slots)});
     return ids;
@@ -146,7 +150,7 @@ class executor {
   /// The jump to a handler is often mispredicted. What `prepare` does comes before it, and so is not lost
   /// then.
   template <sends_are Kept>
-  std::size_t run(std::size_t budget, auto&& prepare, auto&& handle, auto&& cancel) {
+  [[gnu::always_inline]] std::size_t run(std::size_t budget, auto&& prepare, auto&& handle, auto&& cancel) {
     const handler_scope handling;
     std::size_t done = 0;
     for (; done < budget; ++done) {
@@ -243,13 +247,13 @@ class executor {
 
   /// Events with an earlier VLT need not wait for the unrouted sends. A window may put a send ahead of any
   /// event, so with windows only those go first that may run in any order.
-  [[gnu::always_inline]] time unrouted_from() const {
+  time unrouted_from() const {
     if (Model::any_declares_windows && uses_windows_ && out_.sends.unrouted() > 0)
       return std::min(out_.sends.earliest_unrouted(), pending_.current_limits().ready);
     return out_.sends.earliest_unrouted();
   }
 
-  [[gnu::always_inline]] void prefetch() const {
+  void prefetch() const {
     pending_.look_ahead(
         prefetch_distance, [&](const event_type& soon) __attribute__((always_inline)) {
           processes_.prefetch(soon);

@@ -87,7 +87,7 @@ class process_table {
   process_table& operator=(const process_table&) = delete;
 
   template <class Process>
-  void add(group<Process> added) {
+  void add(group<Process>&& added) {
     bytes_ += added.slots.size() * sizeof added.slots[0];
     index(of<Process>() = std::move(added));
   }
@@ -137,7 +137,7 @@ class process_table {
     });
   }
 
-  [[gnu::always_inline]] void prefetch(const event<Model>& queued) const {
+  void prefetch(const event<Model>& queued) const {
     if constexpr (Model::process_types == 1) {
       prefetch_ends(std::get<0>(groups_).slots[queued.receiver_slot()]);
     } else {

@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include "lookback/detail/support/index_map.hpp"
+#include "lookback/detail/support/lean_vector.hpp"
 
 namespace lookback::detail {
 
@@ -17,7 +17,7 @@ template <class Batch>
 class outboxes {
  public:
   /// The reference lasts until the next call.
-  [[gnu::always_inline]] Batch& to(int rank) {
+  Batch& to(int rank) {
     const std::uint32_t place = places_.find(static_cast<std::uint64_t>(rank));
     return place != index_map::absent ? boxes_[place].batch : open(rank);
   }
@@ -49,7 +49,7 @@ class outboxes {
   }
 
   index_map places_;
-  std::vector<box> boxes_;  // those past `places_.size()` are empty, and keep their memory for reuse
+  lean_vector<box> boxes_;  // those past `places_.size()` are empty, and keep their memory for reuse
 };
 
 }  // namespace lookback::detail
