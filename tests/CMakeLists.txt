@@ -27,7 +27,7 @@ function(add_test_sources target group)
   target_sources(${target} PRIVATE ${sources})
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
 endfunction()
-add_test_sources(core_tests core detail/queue/*.cpp detail/timewarp/*.cpp detail/control/*.cpp)
+add_test_sources(core_tests core detail/containers/*.cpp detail/queue/*.cpp detail/timewarp/*.cpp detail/control/*.cpp)
 add_test_sources(unit_tests engine support/random_model.cpp support/scripted.cpp
   simulation/*.cpp check/*.cpp examples/*.cpp io/*.cpp state/*.cpp)
 add_test_sources(unit_tests graph support/harness.cpp support/injected_faults.cpp

@@ -10,8 +10,8 @@ namespace lookback {
 
 /// What a simulation has done, summed over ranks. Only the first two are the same in every run.
 struct event_counts {
-  std::uint64_t digest = 0;  ///< a hash of the id, time and process of every committed event
-  std::uint64_t events_committed = 0;
+  std::uint64_t digest = 0;            ///< a hash of the id, time and process of every committed event
+  std::uint64_t events_committed = 0;  ///< handled and not undone; between runs, all of them are final
   std::uint64_t events_undone = 0;
   std::uint64_t events_replayed = 0;      ///< handled again with sends muted, to rebuild a state
   std::uint64_t stragglers = 0;           ///< events that found a later one already handled

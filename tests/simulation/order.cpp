@@ -76,6 +76,17 @@ TEST_CASE("senders that tie come in every order about equally often, by the seed
   CHECK(by_seed.size() == 3);
 }
 
+TEST_CASE("at time 0 too, no sender is favoured", "[engine]") {
+  std::array<int, 4> came_first{};
+  for (std::uint64_t seed = 0; seed < 4000; ++seed) {
+    const auto order = [&](std::size_t sender) {
+      return lookback::detail::link_order(lookback::detail::link_salt(seed), 0.0, id(sender), 0);
+    };
+    ++came_first.at(std::ranges::min({0U, 1U, 2U, 3U}, {}, order));
+  }
+  for (const int count : came_first) CHECK(std::abs(count - 1000) < 120);  // 4.4 deviations
+}
+
 TEST_CASE("a timer of length zero fires after its event, with an id of its own", "[ranks]") {
   const script lines{.on_signal =
                          [](actor& self, const signal& got, context& ctx) {
@@ -180,6 +191,19 @@ TEST_CASE("the check mode asks for as_of where other timers could hide one of le
       const std::string verdict = error_of([&] { check(sim, 30); });
       CHECK((with_ticks ? contains(verdict, "give the wake-up an as_of") : verdict.empty()));
     }
+  });
+}
+
+TEST_CASE("the check mode asks for as_of where only the last event of a join sets the timer", "[check]") {
+  const script lines{.on_signal =
+                         [](actor& self, const signal&, context& ctx) {
+                           if (++self.count == 2) self.timer = ctx.now();
+                         },
+                     .wake = [](actor& self, context&) { self.timer.reset(); }};
+  on_ranks(1, [&](const communicator& world) {
+    auto sim = make(world, 1, lines);
+    for (const double time : {1.0, 3.0}) sim.inject(id(0), time, signal{0, 1});
+    CHECK_ERROR(check(sim, 5), "give the wake-up an as_of");
   });
 }
 

@@ -127,7 +127,7 @@ class oracle {
   word link_order(Time time, process_id sender, word count) const {
     const word salt = lookback::mix(lookback::mix(seed_), ~word{1});
     const __uint128_t product =
-        __uint128_t{hash_of(salt, time, sender)} * (hash_of(salt, time, sender) ^ salt);
+        __uint128_t{hash_of(salt, time, sender)} * (hash_of(salt, time, sender) ^ 0xe7037ed1a0b428db);
     return (static_cast<word>(product >> 64) ^ static_cast<word>(product)) / 2 + count;
   }
 

@@ -8,7 +8,6 @@
 #include "lookback/detail/checkpoint/signal_watch.hpp"
 #include "lookback/detail/driver/run_view.hpp"
 #include "lookback/io/checkpoint_folder.hpp"
-#include "lookback/io/checkpoint_schedule.hpp"
 
 namespace lookback::detail {
 

@@ -154,16 +154,16 @@ class process_checker {
            same_value(*state, *current.result.after);
   }
 
-  /// The engine notices that events with windows set timers when it sees one do so. If other events set
-  /// timers too, theirs can hide that for good.
+  /// The engine notices that events with windows set timers when it sees one do so. That can come too late if
+  /// other events set timers too, or if some events with windows set none.
   void check_timer(const recent_steps& recent, const step& current) {
     const auto before = wakeup_of<time>(*current.before);
-    others_set_timers_ |= recent.steps.empty() && before;
+    may_go_unnoticed_ |= recent.steps.empty() && before;
     if (current.is_wakeup()) return;
     const auto after = wakeup_of<time>(*current.result.after);
     const bool windowed = current.vlt < current.handled.time;
-    others_set_timers_ |= !windowed && after && after != before;
-    if (windowed && others_set_timers_ && after != before && after == wakeup<time>{current.handled.time}) {
+    may_go_unnoticed_ |= windowed ? !after : after && after != before;
+    if (windowed && may_go_unnoticed_ && after != before && after == wakeup<time>{current.handled.time}) {
       blame(current,
             "sets a timer for its own time, though it may be handled early: give the wake-up an as_of");
     }
@@ -199,7 +199,7 @@ class process_checker {
   std::unordered_map<process_id, recent_steps> recent_;
   process_id self_{};
   footprint<Process> size_;
-  bool others_set_timers_ = false;
+  bool may_go_unnoticed_ = false;
   random_stream random_;
 };
 

@@ -29,13 +29,12 @@
 //       recovering <--------------------------------------------------------------------'
 //
 // - running: the chosen protocol, within the throttle's quota and horizon.
-// - winding_down: the horizon stands still for a few rounds, so that GVT catches up and a switch undoes
-// little.
+// - winding_down: the segment ends at the present horizon. GVT gets a few rounds to catch up, so that a
+//   switch undoes little.
 // - recovering: conservative segments of one round each. They need no history, and what they throw is
-// certain.
-//   Without this state, the same work could be done and rolled back for ever. It lasts until GVT has reached
-//   a later time, not just a later key: events of one time with different windows are not handled in key
-//   order, so none of their history could be freed before the last of them.
+//   certain. Without this state, the same work could be done and rolled back for ever. It lasts until GVT
+//   has reached a later time, not just a later key: events of one time with different windows are not
+//   handled in key order, so none of their history could be freed before the last of them.
 //
 // In any state, the `backlog_limit` may also keep safe events near GVT.
 
@@ -167,9 +166,8 @@ class pacer {
   /// Output, progress and signals wait for a pause. This is prompt for a person, and pauses cost next to
   /// nothing.
   static constexpr duration longest_segment = std::chrono::milliseconds{50};
-  /// Twice the rounds that GVT normally lags. If it has not caught up by then, waiting would cost more than
-  /// undoing.
-  static constexpr int rounds_to_wind_down = 8;
+  /// If GVT has not caught up by then, waiting would cost more than undoing.
+  static constexpr int rounds_to_wind_down = 2 * uncommitted_rounds;
 
   static bool short_of_memory(const round_summary<Time>& all) {
     return all.memory.history_stuck || all.memory.over_limit();

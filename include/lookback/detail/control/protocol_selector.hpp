@@ -64,7 +64,7 @@ class protocol_selector {
 
   protocol current_;
   bool on_trial_ = false;
-  duration until_trial_ = 2 * trial;
+  duration until_trial_ = 2 * trial;  // soon, but after the queues and caches have warmed up
   moving_average<2> chosen_rate_;
   double other_rate_ = 0;
 };

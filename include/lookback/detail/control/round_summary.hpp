@@ -9,6 +9,9 @@
 
 namespace lookback::detail {
 
+/// The rounds whose events are normally not yet final: the present one, and about three by which GVT lags.
+inline constexpr int uncommitted_rounds = 4;
+
 /// The memory that one rank holds, by use.
 struct memory_use {
   std::size_t pending_events;

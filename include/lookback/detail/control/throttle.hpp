@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "lookback/detail/control/round_summary.hpp"
 #include "lookback/detail/support/moving_average.hpp"
 #include "lookback/model/time.hpp"
 
@@ -33,7 +34,9 @@ class throttle {
     wasted_.add(round.wasted_ns);
     const double overhead = overhead_.value();
     const double wasted = wasted_.value();
-    const double factor = 4 * wasted <= overhead ? fast_growth : wasted <= overhead ? slow_growth : decline;
+    const double factor = wasted <= negligible_waste * overhead ? fast_growth
+                          : wasted <= overhead                  ? slow_growth
+                                                                : decline;
     const double most = std::min(round.affordable_events, longest_round_ns / std::max(round.event_ns, 1.0));
     quota_ = std::max(1.0, std::min(quota_ * factor, most));
   }
@@ -45,7 +48,7 @@ class throttle {
   /// How far past GVT a rank is that keeps pace with the others.
   template <time_type Time>
   Time span() const {
-    const double lead = rounds_ahead * advance_.value();
+    const double lead = uncommitted_rounds * advance_.value();
     const double wanted = std::integral<Time> ? std::ceil(lead) : lead;
     return wanted < static_cast<double>(forever<Time>) ? static_cast<Time>(wanted) : forever<Time>;
   }
@@ -63,12 +66,11 @@ class throttle {
  private:
   // The quota grows quickly while the waste is negligible, and near the balance moves by a few percent a
   // round, since the averages need some rounds to show a change.
+  static constexpr double negligible_waste = 0.25;
   static constexpr double fast_growth = 1.125;
   static constexpr double slow_growth = 1.03;
   static constexpr double decline = 0.95;
-  /// GVT lags about three rounds behind the present one.
-  static constexpr double rounds_ahead = 4;
-  /// A little more than `rounds_ahead`, so that this bound stops only a rank that the time does not.
+  /// A little more than `uncommitted_rounds`, so that this bound stops only a rank that the time does not.
   static constexpr std::size_t rounds_in_history = 6;
   /// Beyond this, a look at the network saves nothing more, and stragglers only wait longer.
   static constexpr std::size_t largest_batch = 512;
@@ -76,6 +78,7 @@ class throttle {
   static constexpr double longest_round_ns = 2e6;
 
   double quota_ = 16;  // small, since nothing is known yet about the cost of an event
+  // Waste comes in bursts, so the costs are averaged over more rounds than GVT's speed is.
   moving_average<8> overhead_;
   moving_average<8> wasted_;
   moving_average<4> advance_;

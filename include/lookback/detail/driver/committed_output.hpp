@@ -6,10 +6,10 @@
 #include <tuple>
 #include <vector>
 
+#include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/detail/event/record_log.hpp"
 #include "lookback/detail/net/collectives.hpp"
 #include "lookback/detail/support/first_error.hpp"
-#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/options.hpp"
 
 namespace lookback::detail {

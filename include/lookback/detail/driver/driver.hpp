@@ -7,12 +7,12 @@
 #include <optional>
 #include <utility>
 
+#include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/detail/driver/committed_output.hpp"
 #include "lookback/detail/driver/observer.hpp"
 #include "lookback/detail/driver/run_files.hpp"
 #include "lookback/detail/driver/speculation_advice.hpp"
 #include "lookback/detail/net/collective_guard.hpp"
-#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/detail/sync/round_loop.hpp"
 
 // Takes a simulation through its runs. It starts the processes, and then alternates segments of rounds with

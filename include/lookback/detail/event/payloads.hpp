@@ -5,9 +5,9 @@
 #include <tuple>
 #include <utility>
 
+#include "lookback/detail/containers/pool.hpp"
 #include "lookback/detail/event/event.hpp"
 #include "lookback/detail/event/model_traits.hpp"
-#include "lookback/detail/support/pool.hpp"
 #include "lookback/detail/support/prefetch.hpp"
 #include "lookback/detail/values/footprint.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "lookback/detail/containers/ring.hpp"
 #include "lookback/detail/event/event.hpp"
-#include "lookback/detail/support/ring.hpp"
 
 namespace lookback::detail {
 

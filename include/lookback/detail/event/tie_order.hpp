@@ -25,16 +25,18 @@ template <time_type Time>
 inline std::uint64_t link_order(std::uint64_t salt, Time time, process_id sender, std::uint64_t count) {
   // Every send pays for this, so it takes one multiplication where `mix` takes two (after Wang Yi's wyrand).
   const std::uint64_t word = event_seed(salt, time, sender);
-  const __uint128_t product = __uint128_t{word} * (word ^ salt);
+  const __uint128_t product = __uint128_t{word} * (word ^ 0xe7037ed1a0b428db);
   return (static_cast<std::uint64_t>(product >> 64 ^ product) >> 1) + count;
 }
 
 /// The depth at which a process with windows gets a wake-up whose `as_of` is its own time. Any event of that
 /// time may have set it, and under windows nobody can tell which, so it waits for all of them. Events from
-/// this depth on do not overtake one another at such a process.
+/// this depth on do not overtake one another at such a process. The value is far beyond real chains of
+/// zero-delay events, and far below the limit on depth.
 inline constexpr std::uint32_t closing_depth = 100'000;
 
-/// Sums up the events of the latest time that it has been shown.
+/// The latest time at which a process has handled events, with their number and greatest depth. Events of
+/// earlier times are forgotten, since no wake-up can be set for those.
 template <time_type Time>
 struct latest_instant {
   Time time{};

@@ -6,9 +6,9 @@
 #include <tuple>
 #include <vector>
 
+#include "lookback/detail/containers/index_map.hpp"
 #include "lookback/detail/formats/edge_list_format.hpp"
 #include "lookback/detail/formats/graph_format_detection.hpp"
-#include "lookback/detail/support/index_map.hpp"
 #include "lookback/io/graph_file_types.hpp"
 #include "lookback/partition/partition.hpp"
 

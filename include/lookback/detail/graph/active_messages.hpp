@@ -7,10 +7,10 @@
 #include <string_view>
 #include <utility>
 
+#include "lookback/detail/containers/outboxes.hpp"
 #include "lookback/detail/net/collective_guard.hpp"
 #include "lookback/detail/net/termination.hpp"
 #include "lookback/detail/support/first_error.hpp"
-#include "lookback/detail/support/outboxes.hpp"
 #include "lookback/graph/node.hpp"
 
 namespace lookback::detail {

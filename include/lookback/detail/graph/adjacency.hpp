@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "lookback/detail/containers/large_vector.hpp"
 #include "lookback/detail/support/fail.hpp"
-#include "lookback/detail/support/large_vector.hpp"
 #include "lookback/graph/node.hpp"
 
 namespace lookback::detail {

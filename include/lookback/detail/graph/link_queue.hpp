@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "lookback/detail/containers/index_map.hpp"
 #include "lookback/detail/support/fail.hpp"
-#include "lookback/detail/support/index_map.hpp"
 #include "lookback/graph/node.hpp"
 
 namespace lookback::detail {

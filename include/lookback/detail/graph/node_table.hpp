@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "lookback/detail/containers/index_map.hpp"
 #include "lookback/detail/graph/adjacency.hpp"
-#include "lookback/detail/support/index_map.hpp"
 
 namespace lookback::detail {
 

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "lookback/detail/containers/stable_array.hpp"
 #include "lookback/detail/graph/node_table.hpp"
-#include "lookback/detail/support/stable_array.hpp"
 #include "lookback/graph/data_update.hpp"
 
 namespace lookback::detail {

@@ -10,11 +10,11 @@
 #include <utility>
 #include <vector>
 
+#include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/detail/net/reduction.hpp"
 #include "lookback/detail/net/termination.hpp"
 #include "lookback/detail/support/first_error.hpp"
 #include "lookback/detail/support/function_ref.hpp"
-#include "lookback/detail/support/lean_vector.hpp"
 
 // Blocking collectives. Every rank of the endpoint calls them in the same order. Those that run a
 // caller's code take it as a `function_ref`, so that they are compiled once.

@@ -5,8 +5,8 @@
 #include <memory>
 #include <optional>
 
+#include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/detail/net/transport.hpp"
-#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/detail/system/system_memory.hpp"
 #include "lookback/transport/communicator.hpp"
 

@@ -11,10 +11,10 @@
 #include <tuple>
 #include <utility>
 
+#include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/detail/net/mpi_group.hpp"
 #include "lookback/detail/net/posted_receive.hpp"
 #include "lookback/detail/net/transport.hpp"
-#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/detail/system/job_environment.hpp"
 
 namespace lookback::detail {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include "lookback/detail/containers/outboxes.hpp"
 #include "lookback/detail/net/mpi_calls.hpp"
-#include "lookback/detail/support/outboxes.hpp"
 #include "lookback/detail/values/serialization.hpp"
 
 namespace lookback::detail {

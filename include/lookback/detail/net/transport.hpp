@@ -5,8 +5,8 @@
 #include <memory>
 #include <optional>
 
+#include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/detail/support/clock.hpp"
-#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/detail/values/serialization.hpp"
 
 namespace lookback::detail {

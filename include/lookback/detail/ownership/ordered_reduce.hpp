@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <utility>
 
+#include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/detail/net/collectives.hpp"
 #include "lookback/detail/ownership/placement.hpp"
-#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/detail/values/stored_value.hpp"
 
 namespace lookback::detail {

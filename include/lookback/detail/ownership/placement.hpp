@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "lookback/detail/support/index_map.hpp"
-#include "lookback/detail/support/lean_vector.hpp"
+#include "lookback/detail/containers/index_map.hpp"
+#include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/partition/partition.hpp"
 
 // Who holds which process or node. A `partition` is the user's rule, a `placement` is what one rank makes of

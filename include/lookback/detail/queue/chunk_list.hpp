@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <utility>
 
+#include "lookback/detail/containers/pool.hpp"
 #include "lookback/detail/support/bit_mask.hpp"
-#include "lookback/detail/support/pool.hpp"
 
 namespace lookback::detail {
 

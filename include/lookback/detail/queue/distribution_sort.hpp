@@ -9,8 +9,8 @@
 #include <span>
 #include <utility>
 
+#include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/detail/queue/coordinates.hpp"
-#include "lookback/detail/support/lean_vector.hpp"
 
 namespace lookback::detail {
 

@@ -6,11 +6,11 @@
 #include <cstdint>
 #include <utility>
 
+#include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/detail/event/event.hpp"
 #include "lookback/detail/queue/chunk_list.hpp"
 #include "lookback/detail/queue/ladder_bottom.hpp"
 #include "lookback/detail/support/function_ref.hpp"
-#include "lookback/detail/support/lean_vector.hpp"
 
 namespace lookback::detail {
 

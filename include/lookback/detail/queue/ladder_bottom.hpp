@@ -6,9 +6,9 @@
 #include <functional>
 #include <utility>
 
+#include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/detail/queue/chunk_list.hpp"
 #include "lookback/detail/queue/distribution_sort.hpp"
-#include "lookback/detail/support/lean_vector.hpp"
 #include "lookback/detail/support/prefetch.hpp"
 
 namespace lookback::detail {

@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <utility>
 
+#include "lookback/detail/containers/index_map.hpp"
+#include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/detail/event/payloads.hpp"
 #include "lookback/detail/queue/event_queue.hpp"
 #include "lookback/detail/queue/limits.hpp"
 #include "lookback/detail/queue/ready_list.hpp"
 #include "lookback/detail/support/function_ref.hpp"
-#include "lookback/detail/support/index_map.hpp"
-#include "lookback/detail/support/lean_vector.hpp"
 
 namespace lookback::detail {
 

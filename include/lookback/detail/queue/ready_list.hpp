@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <utility>
 
-#include "lookback/detail/support/lean_vector.hpp"
+#include "lookback/detail/containers/lean_vector.hpp"
 
 namespace lookback::detail {
 

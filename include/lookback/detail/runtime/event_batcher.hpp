@@ -5,9 +5,9 @@
 #include <span>
 #include <utility>
 
+#include "lookback/detail/containers/lean_vector.hpp"
+#include "lookback/detail/containers/outboxes.hpp"
 #include "lookback/detail/event/payloads.hpp"
-#include "lookback/detail/support/lean_vector.hpp"
-#include "lookback/detail/support/outboxes.hpp"
 
 namespace lookback::detail {
 

@@ -157,7 +157,7 @@ class executor {
       const event_type* next = take_next(Kept);
       if (next == nullptr) break;
       prefetch();
-      if (windows_.in_doubt(*next) && put_back(*next, Kept)) [[unlikely]] {
+      if (windows_.needs_verdict(*next) && requeue_if_untrusted(*next, Kept)) [[unlikely]] {
         continue;
       }
       if (next->is_anti()) [[unlikely]] {
@@ -194,7 +194,7 @@ class executor {
       constexpr bool fired = std::same_as<Value, waking>;
       if (fired || !wakeups_.is_queued(receiver.timer, due)) {
         if (due) require_not_past(*due, next.time);
-        if (!fired && due && next.has_window() && !windows_.dates_its_cause(*due, next.time))
+        if (!fired && due && next.has_window() && !windows_.as_of_covers(*due, next.time))
           give_up_windows(receiver.past.ties, next, Kept);
         wakeups_.schedule(receiver, to.self, next.receiver_slot(), due, fired ? &next : nullptr);
       }
@@ -291,7 +291,7 @@ class executor {
   }
 
   /// Queues an event again if it must not be handled early, and returns whether it did.
-  [[gnu::noinline]] bool put_back(event_type taken, sends_are kept) {
+  [[gnu::noinline]] bool requeue_if_untrusted(event_type taken, sends_are kept) {
     using verdict = typename window_trust<Model>::verdict;
     const verdict found = windows_.judge(taken, kept == sends_are::logged);
     if (found == verdict::handle) return false;

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <tuple>
 
+#include "lookback/detail/containers/large_vector.hpp"
 #include "lookback/detail/event/event.hpp"
 #include "lookback/detail/event/model_traits.hpp"
 #include "lookback/detail/event/tie_order.hpp"
 #include "lookback/detail/ownership/placement.hpp"
-#include "lookback/detail/support/large_vector.hpp"
 #include "lookback/detail/support/prefetch.hpp"
 
 namespace lookback::detail {

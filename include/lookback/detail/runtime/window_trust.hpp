@@ -14,7 +14,8 @@ namespace lookback::detail {
 /// A wake-up that is set for the present time follows the event that set it. If that event was handled early,
 /// and the wake-up has no `as_of` to say when it was set, nobody can tell later which of the two comes first.
 /// So once an event with a window has been seen to set such a wake-up, the events of that type run in key
-/// order. Narrowing a window never changes a result, so ranks need not agree on this.
+/// order. Narrowing a window never changes a result, so ranks need not agree on this. An event that leaves
+/// the wake-up as it was shows nothing; the check mode reports the models in which that matters.
 template <class Model>
 class window_trust {
   using time = typename Model::time;
@@ -27,13 +28,13 @@ class window_trust {
   }
   void give_up(std::size_t type) { types_[type] = trust::given_up; }
 
-  /// Whether an event with a window may set this wake-up and keep the trust.
-  static bool dates_its_cause(const wakeup<time>& due, time cause) {
+  /// Whether a wake-up's `as_of` says that an event at `cause` may have set it, so that its place is known.
+  static bool as_of_covers(const wakeup<time>& due, time cause) {
     return cause <= due.as_of && due.as_of <= due.time;
   }
 
   /// Whether an event that has been taken from the queue needs a verdict.
-  bool in_doubt(const event<Model>& taken) const {
+  bool needs_verdict(const event<Model>& taken) const {
     return Model::wakes_and_windows && types_[taken.process_type] != trust::granted && taken.has_window() &&
            taken.event_type != Model::wakeup_type;
   }

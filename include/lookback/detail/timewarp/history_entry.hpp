@@ -4,8 +4,8 @@
 #include <array>
 #include <cstdint>
 
+#include "lookback/detail/containers/ring.hpp"
 #include "lookback/detail/runtime/process_table.hpp"
-#include "lookback/detail/support/ring.hpp"
 
 namespace lookback::detail {
 

@@ -3,20 +3,18 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "lookback/detail/support/lean_vector.hpp"
+#include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/detail/timewarp/history.hpp"
 #include "lookback/detail/timewarp/rollback_causes.hpp"
 
 // The rules of rollback with look-back. VLT(e) is the virtual look-back time of an event e, as a key.
 //
-// 1. A straggler s violates the handled events e of its process with key(s) < VLT(e). Those are undone: their
-// sends
-//    and output are cancelled, and they are pending again.
+// 1. A straggler s violates the handled events e of its process with key(s) < VLT(e). Those are undone:
+//    their sends and output are cancelled, and they are pending again.
 // 2. If it violates none, it is absorbed: it is handled late, and nothing is undone.
 // 3. An anti-message for a handled event x undoes x, and every e with key(x) <= VLT(e).
-// 4. An event that ran after an undone one, but is not violated itself, survives. Its sends and output stand,
-// and it
-//    is replayed on the restored state with those muted.
+// 4. An event that ran after an undone one, but is not violated itself, survives. Its sends and output
+//    stand, and it is replayed on the restored state with those muted.
 
 namespace lookback::detail {
 
@@ -31,19 +29,19 @@ class rollback {
 
   const rollback_causes& causes() const { return causes_; }
 
-  /// Rules 1 and 2, for an event that is no later than all that its process has handled.
+  /// Rules 1 and 2, for an event whose process may already have handled a later one.
   template <class Process>
   [[gnu::noinline]] void handle_straggler(process_slot<Model, Process>& receiver, process_id self,
                                           const event_type& straggler) {
     const key<time> at = straggler.key();
     // A later event of the same time may be what has set this wake-up, so it must not have run before it.
-    const bool undoes_ties = Model::template declares_windows<Process> &&
-                             straggler.event_type == Model::wakeup_type && !straggler.has_window();
+    const bool undoes_same_time = Model::template declares_windows<Process> &&
+                                  straggler.event_type == Model::wakeup_type && !straggler.has_window();
     const auto violated = [&](const event_type& past) {
-      return past.depends_on(at) || (undoes_ties && past.time == at.time && past.key() > at);
+      return past.depends_on(at) || (undoes_same_time && past.time == at.time && past.key() > at);
     };
     const bool overtaken = at.time < receiver.past.latest;
-    const bool violates = undo_where(receiver, self, undoes_ties ? whole_history : at, violated);
+    const bool violates = undo_where(receiver, self, undoes_same_time ? whole_history : at, violated);
     if (violates) causes_.count(straggler.sender);
     if (violates || overtaken) ++local_->counts().stragglers;
     if (!violates && overtaken) ++local_->counts().stragglers_absorbed;
@@ -138,7 +136,8 @@ class rollback {
     } else if (handled.event_type != Model::wakeup_type) {
       local_->pending().requeue(handled);
     } else if constexpr (has_wakeups<Process>) {
-      // The restored state will ask for this wake-up again, and it may then have this VLT again.
+      // Wake-ups are not queued again: the restored state asks anew. The answer may look as far back as this
+      // one did, so the bound on its VLT must go back too.
       owner.timer.least_vlt = std::min(owner.timer.least_vlt, handled.vlt());
     }
     past_->template mark_undone<Process>(index);

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "lookback/detail/support/index_map.hpp"
-#include "lookback/detail/support/lean_vector.hpp"
+#include "lookback/detail/containers/index_map.hpp"
+#include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/statistics.hpp"
 
 namespace lookback::detail {

@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
+#include "lookback/detail/containers/pool.hpp"
 #include "lookback/detail/control/snapshot_interval.hpp"
 #include "lookback/detail/control/stopwatch.hpp"
 #include "lookback/detail/runtime/executor.hpp"
-#include "lookback/detail/support/pool.hpp"
 #include "lookback/detail/timewarp/history_entry.hpp"
 #include "lookback/detail/values/footprint.hpp"
 

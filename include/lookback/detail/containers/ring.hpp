@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "lookback/detail/support/memory_block.hpp"
+#include "lookback/detail/containers/memory_block.hpp"
 
 namespace lookback::detail {
 

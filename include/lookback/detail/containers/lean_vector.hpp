@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "lookback/detail/support/memory_block.hpp"
+#include "lookback/detail/containers/memory_block.hpp"
 
 // A growable array that is cheap to compile. Every program compiles the engine's arrays for some twenty types
 // of element, and a `std::vector` brings about fifty small functions for each. This brings a handful.

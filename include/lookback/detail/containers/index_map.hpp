@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-#include "lookback/detail/support/lean_vector.hpp"
+#include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/model/hash.hpp"
 
 namespace lookback::detail {

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "lookback/detail/support/index_map.hpp"
-#include "lookback/detail/support/lean_vector.hpp"
+#include "lookback/detail/containers/index_map.hpp"
+#include "lookback/detail/containers/lean_vector.hpp"
 
 namespace lookback::detail {
 

@@ -1,5 +1,5 @@
 #include <cstdint>
-#include <lookback/detail/support/lean_vector.hpp>
+#include <lookback/detail/containers/lean_vector.hpp>
 #include <memory>
 #include <new>
 #include <numeric>

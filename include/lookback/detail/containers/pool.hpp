@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "lookback/detail/support/lean_vector.hpp"
+#include "lookback/detail/containers/lean_vector.hpp"
 
 namespace lookback::detail {
 

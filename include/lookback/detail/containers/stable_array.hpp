@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "lookback/detail/support/large_vector.hpp"
+#include "lookback/detail/containers/large_vector.hpp"
 
 namespace lookback::detail {
 

@@ -4,7 +4,7 @@
 #include <new>
 #include <vector>
 
-#include "lookback/detail/support/memory_block.hpp"
+#include "lookback/detail/containers/memory_block.hpp"
 
 namespace lookback::detail {
 
