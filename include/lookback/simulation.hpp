@@ -16,15 +16,15 @@ namespace lookback {
 /// A discrete-event simulation over the ranks of a communicator. Its result is that of handling every event
 /// in key order on one process, whatever the rank count, partition and protocol.
 ///
-/// `Processes` and `Events` are each one type, or several as `one_of<...>`. Every rank makes the same calls
-/// in the same order, destruction included, except for `now`, `processes` and `visit`. Errors are thrown on
-/// every rank.
+/// `Processes`, `Events` and `Record` are each one type, or several as `one_of<...>`. Every rank makes the
+/// same calls in the same order, destruction included, except for `now`, `processes` and `visit`. Errors are
+/// thrown on every rank.
 template <class Processes, class Events, time_type Time = double, class Record = no_output>
 class simulation {
  public:
   using time = Time;
-  using record = Record;
   using model = detail::model<Processes, Events, Time, Record>;
+  using record = typename model::record;  ///< for `one_of<Records...>`, a `std::variant` of them
 
  private:
   static constexpr bool well_formed = detail::well_formed<model>;
@@ -39,6 +39,15 @@ class simulation {
   }
   simulation(simulation&&) noexcept = default;
   simulation& operator=(simulation&&) noexcept = default;
+
+  /// Keeps data that never changes for as long as the simulation lives, and returns a handle that states,
+  /// events and records can hold. Nothing is sent or saved: every rank, and a resumed run, passes the same
+  /// data in the same order.
+  template <class T>
+  constant<T> share(T value) {
+    if constexpr (well_formed) return engine_->constants().add(std::move(value));
+    return {};
+  }
 
   /// Adds all `count` processes of one type. `make(index)` returns one, and is called only on its rank.
   template <std::integral Count, std::invocable<std::size_t> Factory>
@@ -76,9 +85,13 @@ class simulation {
     run.add_stop_condition(std::make_unique<detail::stop_condition<Time>>(run, every, std::move(condition)));
   }
 
-  /// Calls `use(record)` for each emitted record once it is final, in key order.
-  void on_output(std::function<void(const Record&)> use, output_scope scope = output_scope::merged) {
-    engine_->add_sink(std::make_unique<function_sink>(scope, std::move(use)));
+  /// Calls `use(record)` for each emitted record once it is final, in key order. Of several record types,
+  /// name the one that is wanted.
+  template <class Chosen = record>
+  void on_output(std::type_identity_t<std::function<void(const Chosen&)>> use,
+                 output_scope scope = output_scope::merged) {
+    engine_->add_sink(
+        std::make_unique<function_sink>(scope, detail::for_records_of<Chosen, record>(std::move(use))));
   }
 
   /// The ids of the processes of one type. A model with a single type need not name it.
@@ -117,14 +130,14 @@ class simulation {
  private:
   friend struct detail::simulation_access;
 
-  class function_sink final : public detail::sink<Record> {
+  class function_sink final : public detail::sink<record> {
    public:
-    function_sink(output_scope scope, std::function<void(const Record&)> use)
-        : detail::sink<Record>{scope}, use_{std::move(use)} {}
-    void write(const Record& final) override { use_(final); }
+    function_sink(output_scope scope, std::function<void(const record&)> use)
+        : detail::sink<record>{scope}, use_{std::move(use)} {}
+    void write(const record& final) override { use_(final); }
 
    private:
-    std::function<void(const Record&)> use_;
+    std::function<void(const record&)> use_;
   };
 
   template <class Process>

@@ -7,7 +7,7 @@
 #include <typeinfo>
 #include <utility>
 
-#include "lookback/detail/values/serialization.hpp"
+#include "lookback/detail/values/trip_audit.hpp"
 
 namespace lookback {
 namespace detail {
@@ -19,7 +19,7 @@ concept owning_pointer = std::same_as<T, std::unique_ptr<typename T::element_typ
 /// A copy that shares nothing with the original.
 template <class T>
 T clone(const T& value) {
-  if constexpr (std::copy_constructible<T> && !owning_pointer<T>) {
+  if constexpr (std::copy_constructible<T> && !contains<T, uncopyable_part>::value && !owning_pointer<T>) {
     return value;
   } else {
     const bytes image = to_bytes(value);
@@ -33,6 +33,8 @@ T clone(const T& value) {
 /// Specialize it to keep members that do not travel.
 template <class T>
 struct data_update {
+  using replaces_all = void;
+
   static void apply(T& held, T&& incoming) { held = std::move(incoming); }
 };
 
@@ -56,5 +58,28 @@ struct data_update<Pointer> {
  private:
   static bool same_type(const auto& left, const auto& right) { return typeid(left) == typeid(right); }
 };
+
+namespace detail {
+
+/// A model that has specialized `data_update` means some members not to travel.
+template <class T>
+constexpr bool travels_in_part() {
+  if constexpr (owning_pointer<T>) {
+    return travels_in_part<typename T::element_type>();
+  } else {
+    return !requires { typename data_update<T>::replaces_all; };
+  }
+}
+
+struct unaudited_writer {
+  static void write(writer& out, const auto& value) { out.write(value); }
+  static void store(writer& out, const auto& value) { out.store(value); }
+};
+
+/// Writes the values of nodes.
+template <class T>
+using value_writer = std::conditional_t<travels_in_part<T>(), unaudited_writer, trip_audit<T>>;
+
+}  // namespace detail
 
 }  // namespace lookback

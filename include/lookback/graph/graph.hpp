@@ -35,15 +35,16 @@ enum class agent_order { shuffled, ascending };
 /// values nor change anything.
 template <class T, sync_mode Mode, class Update = no_update>
 class graph {
-  static_assert(std::default_initializable<T> && std::movable<T> &&
-                    (detail::transferable<T> || detail::owning_pointer<T>),
-                "lookback: a node's value needs a default constructor and, unless it is trivially copyable, "
-                "serialize(archive, version)");
+  static_assert(std::default_initializable<T> && std::movable<T>,
+                "lookback: a node's value needs a default constructor, and must be movable");
+  static_assert(detail::transferable<T> || detail::owning_pointer<T> || !std::default_initializable<T>,
+                "lookback: a node's value " LOOKBACK_CANNOT_TRAVEL);
+  static_assert(!detail::contains<std::pair<T, Update>, detail::constant_part>::value,
+                "lookback: a constant belongs to its simulation: let a node's value hold an index instead");
   static_assert(sizeof(T) <= detail::largest_value && sizeof(Update) <= detail::largest_value,
                 "lookback: a node's value or an update exceeds 256 KiB: keep its bulk in a std::vector");
-  static_assert(detail::transferable<Update> && std::invocable<const Update&, T&>,
-                "lookback: an update needs void operator()(T&) const and, unless it is trivially copyable, "
-                "serialize(archive, version)");
+  static_assert(detail::transferable<Update>, "lookback: an update " LOOKBACK_CANNOT_TRAVEL);
+  static_assert(std::invocable<const Update&, T&>, "lookback: an update needs void operator()(T&) const");
 
  public:
   using value_type = T;

@@ -17,11 +17,12 @@ void save_checkpoint(graph<T, Mode, Update>& saved, const checkpoint_folder& fol
   const detail::graph_summary summary{saved.steps_done(), detail::id_bound(network, access::nodes(saved))};
   const auto list_nodes = [&](const auto& add) {
     detail::bytes item;
+    detail::value_writer<T> values;
     saved.visit([&](node each) {
       item.clear();
       detail::writer out{item};
       detail::node_record::write(access::nodes(saved), each.slot, out);
-      detail::store(access::value(saved, each), item);
+      values.store(out, access::value(saved, each));
       add({static_cast<std::uint64_t>(saved.id(each)), item});
     });
   };
@@ -51,13 +52,13 @@ void resume(graph<T, Mode, Update>& empty, const checkpoint_folder& folder,
                 : saved->next_owner(share, item);
   };
   store.load(network, owner_of, [&](const detail::checkpoint_item& item) {
-    detail::reader in{item.content};
+    detail::reader in{item.content, stored.archive_version};
     const auto record = detail::node_record::read(in);
     const node made = access::restore_node(empty, node_id{item.key});
     empty.set_weight(made, record.weight);
     record.out_edges.for_each(
         [&](node_id to, const edge_options& kind) { empty.queue_link(made, to, kind); });
-    detail::load(access::value(empty, made), in.rest(), stored.archive_version);
+    detail::load_rest(in, access::value(empty, made), stored.format);
   });
   empty.synchronize();
 }

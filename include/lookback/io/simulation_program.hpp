@@ -46,7 +46,8 @@ class simulation_program : public engine_program<Time> {
       with_checkpoints(sim, to_end);
     } else {
       detail::fail(
-          "this model has no checkpoints: a process, event or record type lacks a serialize(archive, "
+          "this model has no checkpoints: a process, event or record type holds a pointer, or a class "
+          "without serialize(archive, "
           "version)");
     }
     this->add_to_report(sim.statistics());

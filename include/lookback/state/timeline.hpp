@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "lookback/detail/values/comparison.hpp"
 #include "lookback/detail/values/serialization.hpp"
 #include "lookback/model/key.hpp"
 
@@ -63,17 +64,27 @@ class timeline {
   std::size_t size() const { return entries_.size() - forgotten_; }
 
   bool operator==(const timeline& other) const {
-    return base_ == other.base_ && std::ranges::equal(held(), other.held());
+    return detail::equivalent(base_, other.base_) &&
+           std::ranges::equal(held(), other.held(), detail::equivalent<entry>);
   }
 
  private:
+  // The library reaches the members itself. A `serialize` of the model's reaches them through these below.
+  friend struct detail::member_access;
   friend class boost::serialization::access;
 
-  struct entry {
-    event_key<Time> key;
-    Value value;
+  static auto members(auto& self) {
+    return std::tie(self.widest_window_, self.base_, self.entries_, self.forgotten_, self.folded_);
+  }
 
-    bool operator==(const entry&) const = default;
+  struct entry {
+    entry() = default;
+    entry(const event_key<Time>& at, Value given) : key{at}, value{std::move(given)} {}
+
+    static auto members(auto& self) { return std::tie(self.key, self.value); }
+
+    event_key<Time> key{};
+    Value value{};
 
     template <class Archive>
     void serialize(Archive& archive, unsigned /*version*/) {

@@ -60,18 +60,21 @@ void save_simulation(const run_view<typename Model::time>& run, process_image<Mo
   write_run<typename Model::time>(out, run.save());
   for (std::size_t type = 0; type < Model::process_types; ++type)
     out.write(on_any_rank(run.network(), processes.windows_given_up(type)));
-  store.save(run.network(), processes.describe(), summary, outputs, [&](const auto& add) {
-    processes.export_processes([&](process_id owner, byte_view item) {
-      add(checkpoint_item{static_cast<std::uint64_t>(owner), item});
-    });
-  });
+  store.save(
+      run.network(), [&](std::uint32_t format) { return processes.describe(format); }, summary, outputs,
+      [&](const auto& add) {
+        processes.export_processes([&](process_id owner, byte_view item) {
+          add(checkpoint_item{static_cast<std::uint64_t>(owner), item});
+        });
+      });
 }
 
 /// Collective. The processes must have been added, and not started.
 template <class Model>
 void load_simulation(const run_view<typename Model::time>& run, process_image<Model> processes,
                      checkpoint_store& store) {
-  const manifest& stored = store.open(run.network(), processes.describe());
+  const manifest& stored =
+      store.open(run.network(), [&](std::uint32_t format) { return processes.describe(format); });
   processes.drop_pending();  // what was injected is in the checkpoint
   store.load(
       run.network(),

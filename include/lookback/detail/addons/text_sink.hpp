@@ -8,6 +8,10 @@
 
 namespace lookback::detail {
 
+/// The record type that a call has named, or else the simulation's own.
+template <class Chosen, class Simulation>
+using chosen_record = std::conditional_t<std::is_void_v<Chosen>, typename Simulation::record, Chosen>;
+
 /// Formats records as text, and appends that to a file.
 template <class Record>
 class text_sink final : public sink<Record> {

@@ -28,7 +28,7 @@ class process_checker {
  public:
   explicit process_checker(const inspection<Model>& rank)
       : scratch_{&rank.scratch()}, processes_{rank.template slots<Process>().size()}, random_{rank.seed()} {
-    if constexpr (has_serialize<Process>) {
+    if constexpr (archived<Process>) {
       for (const auto& each : rank.template slots<Process>()) as_made_.push_back(each.state);
     }
   }
@@ -44,14 +44,9 @@ class process_checker {
 
   void inspect(const Process& state, process_id self, const event<Model>& next) {
     self_ = self;
-    const bytes image = image_of(state);
     step current{next, declared_vlt(state, next), std::make_unique<Process>(state), run(state, next)};
-    if (!current.result.thrown.empty()) return;  // the run itself will raise it
-    if (image_of(state) != image) {
-      blame(current,
-            "changes a saved copy of the state too: it writes through a pointer. Keep state by value");
-    }
-    if (!(run(state, next) == current.result)) {
+    if (!current.result.effects.thrown().empty()) return;  // the run itself will raise it
+    if (!run(state, next).differs_from(current.result).empty()) {
       blame(current,
             "gives another result when it is rolled back and handled again: the handler is not "
             "deterministic, or keeps state outside the process (a global, a static, a shared pointer)");
@@ -87,7 +82,7 @@ class process_checker {
   }
 
   void check_replay(const step& previous, const step& current) {
-    if (!(run(*previous.before, previous.handled) == previous.result)) {
+    if (!run(*previous.before, previous.handled).differs_from(previous.result).empty()) {
       blame(previous, concat("gives another result when it is replayed just before ", current.describe(),
                              ": it reads state outside the process (a global, a static, a shared pointer)"));
     }
@@ -98,22 +93,28 @@ class process_checker {
   }
 
   void check_serialization(const step& current) {
-    if constexpr (has_serialize<Process>) {
+    if constexpr (archived<Process>) {
       const auto restored = std::make_unique<Process>(as_made_[current.handled.receiver_slot()]);
-      load(*restored, image_of(*current.before));
-      if (!same_value(*restored, *current.before) || !(run(*restored, current.handled) == current.result)) {
+      bytes image;
+      writer{image}.store(*current.before);
+      reader{image}.load(*restored);
+      if (!equivalent(*restored, *current.before) ||
+          !run(*restored, current.handled).differs_from(current.result).empty()) {
         blame(current, concat("finds another state after a checkpoint: the serialize of ",
                               type_name<Process>(), " omits a member"));
       }
     }
     if (current.is_wakeup()) return;
     payloads<Model>::visit(current.handled, [&]<class Value>(const Value& value) {
-      if constexpr (has_serialize<Value>) {
+      if constexpr (archived<Value>) {
         auto arrived = blank<Value>();
-        load(arrived, image_of(value));
+        bytes image;
+        writer{image}.store(value);
+        reader{image}.load(arrived);
         event<Model> copy = current.handled;
         scratch_->values.put(copy, arrived);
-        const bool same = same_value(arrived, value) && run(*current.before, copy) == current.result;
+        const bool same =
+            equivalent(arrived, value) && run(*current.before, copy).differs_from(current.result).empty();
         scratch_->values.release(copy);
         if (!same)
           blame(current, concat("differs after a trip between ranks: the serialize of ", type_name<Value>(),
@@ -145,13 +146,13 @@ class process_checker {
     auto past = recent.steps.end() - static_cast<std::ptrdiff_t>(distance);
     auto state = std::make_unique<Process>(*past->before);
     const auto repeats = [&](const step& original) {
-      if (!original.can_meet(*state)) return false;
+      if (!can_meet<Model>(original.handled, *state)) return false;
       auto again = run(*state, original.handled);
       state = std::move(again.after);
-      return again.same_effects(original.result);
+      return again.effects.differs_from(original.result.effects).empty();
     };
     return repeats(current) && std::all_of(past, recent.steps.end(), repeats) &&
-           same_value(*state, *current.result.after);
+           equivalent(*state, *current.result.after);
   }
 
   /// The engine notices that events with windows set timers when it sees one do so. That can come too late if

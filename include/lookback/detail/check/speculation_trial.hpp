@@ -61,13 +61,14 @@ class speculation_trial {
     for (const step* each : steps) {
       const bool late = each == steps[0] || (whole_link && each->handled.sender == steps[0]->handled.sender);
       bool as_before = false;
-      if (!late && !never_sent.contains(each->handled.id) && each->can_meet(*state)) {
+      if (!late && !never_sent.contains(each->handled.id) && can_meet<Model>(each->handled, *state)) {
         const outcome<Model, Process> again{*state, self_, each->handled, *scratch_};
-        if (!again.thrown.empty()) return;
-        as_before = again.same_effects(each->result);
+        if (!again.effects.thrown().empty()) return;
+        as_before = again.effects.differs_from(each->result.effects).empty();
         state = std::make_unique<Process>(*again.after);  // as a snapshot would
       }
-      if (!as_before) never_sent.insert(each->result.sent_to_self.begin(), each->result.sent_to_self.end());
+      if (as_before) continue;
+      for (const event<Model>& sent : each->result.effects.sends()) never_sent.insert(sent.id);
     }
   }
 

@@ -32,6 +32,8 @@ class checkpoint_store {
 
  public:
   using item_consumer = detail::item_consumer;
+  /// Describes the model, in the words of the given format.
+  using description = function_ref<std::string(std::uint32_t format)>;
 
   checkpoint_store(path folder, checkpoint_parameters parameters)
       : generations_{std::move(folder)}, parameters_{std::move(parameters)} {}
@@ -50,7 +52,7 @@ class checkpoint_store {
   }
 
   /// Collective. `summary` and `outputs` are taken from rank 0.
-  void save(endpoint& network, const std::string& model, const bytes& summary, const file_prefixes& outputs,
+  void save(endpoint& network, description model, const bytes& summary, const file_prefixes& outputs,
             item_producer produce) {
     claim(network);
     std::uint64_t generation = 0;
@@ -84,7 +86,7 @@ class checkpoint_store {
   }
 
   /// Collective: reads the manifest, and returns it if the checkpoint belongs to this model.
-  const manifest& open(endpoint& network, const std::string& model) {
+  const manifest& open(endpoint& network, description model) {
     bytes content;
     on_root(network, [&] {
       if (!generations_.has_manifest()) fail("there is no checkpoint in ", folder().string());
@@ -138,9 +140,9 @@ class checkpoint_store {
   }
 
  private:
-  std::string describe(const std::string& model, std::uint32_t format) const {
+  std::string describe(description model, std::uint32_t format) const {
     const std::string& parameters = format == 1 ? parameters_.in_format_1 : parameters_.text;
-    return parameters.empty() ? model : concat(model, "; ", parameters);
+    return parameters.empty() ? model(format) : concat(model(format), "; ", parameters);
   }
 
   generations generations_;

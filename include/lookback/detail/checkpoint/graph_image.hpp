@@ -24,11 +24,10 @@ struct graph_summary {
 
 /// What must be the same in the graph that saves and the one that resumes.
 template <class T>
-std::string describe_graph(std::uint64_t seed) {
-  static_assert(storable<T>,
-                "lookback: to checkpoint, give a node's value that holds a container, pointer or optional a "
-                "serialize(archive, version)");
-  return concat("seed ", seed, "; graph of ", stored_form<T>());
+auto describe_graph(std::uint64_t seed) {
+  static_assert(storable<T>, "lookback: to checkpoint: a node's value " LOOKBACK_CANNOT_TRAVEL);
+  return
+      [seed](std::uint32_t format) { return concat("seed ", seed, "; graph of ", stored_form<T>(format)); };
 }
 
 /// Places the nodes of a checkpoint. On as many ranks as saved them, each goes where it was. On others, the

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <tuple>
+#include <variant>
 #include <vector>
 
 #include "lookback/detail/containers/lean_vector.hpp"
-#include "lookback/detail/event/record_log.hpp"
+#include "lookback/detail/event/effects.hpp"
 #include "lookback/detail/net/collectives.hpp"
 #include "lookback/detail/support/first_error.hpp"
 #include "lookback/options.hpp"
@@ -30,6 +32,25 @@ class sink {
   output_scope scope_;
 };
 
+/// Makes a function of one record type into one of all the model's records, which passes over the other
+/// types.
+template <class Chosen, class Record, class... More>
+std::function<void(const Record&, More...)> for_records_of(std::function<void(const Chosen&, More...)> use) {
+  if constexpr (std::same_as<Chosen, Record>) {
+    return use;
+  } else {
+    constexpr bool listed = mp::mp_eval_or<std::false_type, mp::mp_contains, Record, Chosen>::value;
+    static_assert(
+        listed,
+        "lookback: not one of the simulation's record types: list it in simulation<..., one_of<Records...>>");
+    return [use = std::move(use)](const Record& record, More... more) {
+      if constexpr (listed) {
+        if (const Chosen* chosen = std::get_if<Chosen>(&record)) use(*chosen, more...);
+      }
+    };
+  }
+}
+
 /// A simulation's output as the driver sees it, without the record's type.
 template <time_type Time>
 class output_stage {
@@ -50,7 +71,8 @@ class committed_output final : public output_stage<typename Model::time> {
   using record = typename Model::record;
 
  public:
-  committed_output(endpoint& network, record_log<Model>& held) : network_{&network}, held_{&held} {}
+  committed_output(endpoint& network, effects<Model>& out)
+      : network_{&network}, held_{&out.records}, constants_{&out.values.constants()} {}
 
   void add(std::unique_ptr<sink<record>> added) { sinks_.emplace_back(std::move(added)); }
   std::size_t sinks() const override { return sinks_.size(); }
@@ -105,7 +127,7 @@ class committed_output final : public output_stage<typename Model::time> {
       for (const emitted<Model>& each : ready_) {
         out.write(each.key);
         out.write(each.process);
-        out.write(each.record);
+        trips_.write(out, each.record, constants_);
       }
       ready_.clear();
     });
@@ -113,8 +135,9 @@ class committed_output final : public output_stage<typename Model::time> {
     run_and_share_errors(*network_, [&] {
       std::vector<std::ptrdiff_t> runs{0, std::ssize(ready_)};
       for (const auto& [from, content] : arrived) {
-        for (reader in{content}; !in.done();)
-          ready_.push_back({in.read<key<time>>(), in.read<process_id>(), in.read<record>()});
+        reader in{content};
+        in.use_constants(*constants_);
+        while (!in.done()) ready_.push_back({in.read<key<time>>(), in.read<process_id>(), in.read<record>()});
         runs.push_back(std::ssize(ready_));
       }
       const auto start = [&](std::size_t run) {
@@ -130,6 +153,8 @@ class committed_output final : public output_stage<typename Model::time> {
 
   endpoint* network_;
   record_log<Model>* held_;
+  const constant_table* constants_;
+  trip_audit<record> trips_;
   lean_vector<std::unique_ptr<sink<record>>> sinks_;
   typename record_log<Model>::list ready_;
 };

@@ -66,6 +66,8 @@ class engine {
     return ids;
   }
 
+  constant_table& constants() { return local_.typed().out().values.constants(); }
+
   template <class Event>
   void inject(process_id to, time at, Event&& value, priority order) {
     driver_.inject(at, [&](std::uint64_t number) {
@@ -128,7 +130,7 @@ class engine {
   event_channel events_{network_};
   stopwatch clock_{network_};
   local_model<Model> local_;
-  committed_output<Model> output_{network_, local_.typed().out().records};
+  committed_output<Model> output_{network_, local_.typed().out()};
   driver<time> driver_;
   std::array<bool, Model::process_types> added_{};
 };

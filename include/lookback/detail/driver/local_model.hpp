@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "lookback/detail/audit/auditor.hpp"
 #include "lookback/detail/sync/local_rank.hpp"
 #include "lookback/detail/timewarp/speculator.hpp"
 
 namespace lookback::detail {
 
-/// Joins a model's executor and its speculator into one `local_rank`.
+/// Joins a model's executor, speculator and auditor into one `local_rank`.
 ///
 /// Most programs have only this `local_rank`, so g++ guesses the target of each virtual call and compiles a
 /// copy of it into every caller. `noinline` stops that for the larger ones.
@@ -18,7 +19,7 @@ class local_model final : public local_rank<typename Model::time> {
 
  public:
   [[gnu::cold]] local_model(const executor_options<time>& given, batch_carrier& carrier, stopwatch& clock)
-      : executor_{given, carrier}, speculator_{executor_, clock} {}
+      : executor_{given, carrier}, speculator_{executor_, clock}, auditor_{executor_, given.parallel} {}
 
   executor<Model>& typed() { return executor_; }
 
@@ -31,8 +32,16 @@ class local_model final : public local_rank<typename Model::time> {
     executor_.set_limits(narrowed, gvt);
   }
 
-  std::size_t run_safe_events(std::size_t budget) override { return executor_.run_safe_events(budget); }
-  std::size_t run_speculatively(std::size_t budget) override { return speculator_.run(budget); }
+  std::size_t run_safe_events(std::size_t budget) override {
+    auditor_.begin_batch(last_batch_, false);
+    return last_batch_ = executor_.run_safe_events(budget);
+  }
+
+  std::size_t run_speculatively(std::size_t budget) override {
+    auditor_.begin_batch(last_batch_, true);
+    return last_batch_ = speculator_.run(budget);
+  }
+
   [[gnu::noinline]] void flush() override { executor_.routes().flush(); }
   key_type take_least_sent() override { return executor_.routes().take_least_sent(); }
 
@@ -43,9 +52,13 @@ class local_model final : public local_rank<typename Model::time> {
   const failure<time>& failed() const override { return executor_.failed(); }
   key_type retry_thrown() override { return speculator_.retry_thrown(); }
   [[gnu::noinline]] std::size_t collect_fossils(const key_type& gvt) override {
+    auditor_.raise_if_final(gvt);
     return speculator_.collect_fossils(gvt);
   }
-  [[gnu::noinline]] void roll_back_to(const key_type& gvt) override { speculator_.roll_back_to(gvt); }
+  [[gnu::noinline]] void roll_back_to(const key_type& gvt) override {
+    speculator_.roll_back_to(gvt);
+    auditor_.raise_if_final(key_type::none());
+  }
 
   [[gnu::noinline]] void shrink() override {
     speculator_.shrink();
@@ -80,6 +93,8 @@ class local_model final : public local_rank<typename Model::time> {
  private:
   executor<Model> executor_;
   speculator<Model> speculator_;
+  auditor<Model> auditor_;
+  std::size_t last_batch_ = 0;  // the entries that it took
 };
 
 }  // namespace lookback::detail

@@ -35,7 +35,8 @@ template <time_type Time>
 
 template <time_type Time>
 executor_options<Time> executor_options_for(const options<Time>& given, int ranks) {
-  return {given.seed, given.lookahead, ranks > 1, !given.ignore_windows && !is_sequential(given, ranks)};
+  return {given.seed, given.lookahead, ranks > 1, !given.ignore_windows && !is_sequential(given, ranks),
+          !is_sequential(given, ranks)};
 }
 
 /// Collective. `speculative` says whether the model allows speculation.

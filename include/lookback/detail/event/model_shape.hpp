@@ -67,9 +67,7 @@ constexpr bool check_event(mp::mp_list<Processes...> /*processes*/) {
   static_assert(handled,
                 "lookback: no process handles an event type: write void handle(const Event&, auto& ctx)");
   constexpr bool travels = transferable<Event>;
-  static_assert(travels,
-                "lookback: an event that is not trivially copyable needs a default constructor and "
-                "serialize(archive, version)");
+  static_assert(travels, "lookback: an event " LOOKBACK_CANNOT_TRAVEL);
   static_assert(sizeof(Event) <= largest_value,
                 "lookback: an event type exceeds 256 KiB: keep its bulk in a std::vector");
   return handled && travels;
@@ -79,12 +77,11 @@ template <class Model, class... Processes, class... Events>
 constexpr bool check_model(mp::mp_list<Processes...> processes, mp::mp_list<Events...> events) {
   static_assert(sizeof...(Processes) <= 250 && sizeof...(Events) <= 250,
                 "lookback: a simulation takes at most 250 process types and 250 event types");
-  static_assert(transferable<typename Model::record>,
-                "lookback: a record that is not trivially copyable needs a default constructor and "
-                "serialize(archive, version)");
+  static_assert(transferable<typename Model::record>, "lookback: a record " LOOKBACK_CANNOT_TRAVEL);
   static_assert(sizeof(typename Model::record) <= largest_value,
                 "lookback: the record type exceeds 256 KiB: keep its bulk in a std::vector");
-  return (check_process<Model, Processes>(events) && ...) && (check_event<Model, Events>(processes) && ...);
+  return transferable<typename Model::record> && (check_process<Model, Processes>(events) && ...) &&
+         (check_event<Model, Events>(processes) && ...);
 }
 
 template <class Model>

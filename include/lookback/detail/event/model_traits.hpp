@@ -7,20 +7,24 @@
 #include <optional>
 #include <tuple>
 #include <type_traits>
+#include <variant>
 
-#include "lookback/detail/values/deeply_copyable.hpp"
 #include "lookback/detail/values/serialization.hpp"
 #include "lookback/model/type_lists.hpp"
 #include "lookback/model/wakeup.hpp"
 
 namespace lookback::detail {
 
-namespace mp = boost::mp11;
-
 template <class T>
 struct as_list : std::type_identity<one_of<T>> {};
 template <class... Types>
 struct as_list<one_of<Types...>> : std::type_identity<one_of<Types...>> {};
+
+/// Several record types are held as one variant.
+template <class Record>
+struct as_record : std::type_identity<Record> {};
+template <class... Records>
+struct as_record<one_of<Records...>> : std::type_identity<std::variant<Records...>> {};
 
 template <class Process, class Event>
 concept has_window = requires(const Process& process, const Event& event) {
@@ -51,7 +55,7 @@ concept restorable_process = !declared_not_speculative<Process> && deeply_copyab
 /// events of a model have one size, so the bound keeps the largest value from doubling the size of every
 /// event.
 template <class Event>
-concept inline_payload = raw_copyable<Event> && sizeof(Event) <= 40;
+concept inline_payload = travels_raw<Event> && sizeof(Event) <= 40;
 
 template <class Processes, class Events, class Time, class Record>
 struct model_of;
@@ -60,7 +64,7 @@ struct model_of;
 template <class... Processes, class... Events, class Time, class Record>
 struct model_of<one_of<Processes...>, one_of<Events...>, Time, Record> {
   using time = Time;
-  using record = Record;
+  using record = typename as_record<Record>::type;
   using processes = mp::mp_list<Processes...>;
   using events = mp::mp_list<Events...>;
 

@@ -10,6 +10,7 @@
 #include "lookback/detail/event/model_traits.hpp"
 #include "lookback/detail/support/prefetch.hpp"
 #include "lookback/detail/values/footprint.hpp"
+#include "lookback/detail/values/trip_audit.hpp"
 
 namespace lookback::detail {
 
@@ -29,7 +30,8 @@ class payloads {
       auto& store = std::get<store_for<type>>(stores_);
       store.prefetch_spares();
       box<type>* made = store.boxes.take();
-      store.size.sample(made->value.emplace(std::forward<Value>(value)));
+      made->heap = store.size.measure(made->value.emplace(std::forward<Value>(value)));
+      store.heap += made->heap;
       made->references = 1;
       std::memcpy(into.payload.data(), &made, sizeof(void*));
     }
@@ -69,28 +71,37 @@ class payloads {
       // A small value is freed only when its box is reused. Each free is then followed by an allocation of a
       // like size, which the allocator serves from its quickest cache.
       auto& store = std::get<store_for<Value>>(stores_);
-      if (store.size.heap() > largest_kept) shared.value.reset();
+      store.heap -= shared.heap;
+      if (shared.heap > largest_kept) shared.value.reset();
       store.boxes.give_back(&shared);
     });
   }
 
   /// Writes a boxed value; an inline one has travelled with its event.
-  static void write_box(const event<Model>& from, writer& out) {
-    if_boxed(from, [&]<class Value>(box<Value>& shared) { out.write(*shared.value); });
+  void write_box(const event<Model>& from, writer& out) {
+    if_boxed(from, [&]<class Value>(box<Value>& shared) {
+      std::get<store_for<Value>>(stores_).trips.write(out, *shared.value, &constants_);
+    });
   }
 
   void read_box(event<Model>& into, reader& in) {
-    if_boxed_type(into, [&]<class Value>(std::type_identity<Value>) { put(into, in.read<Value>()); });
+    if_boxed_type(into, [&]<class Value>(std::type_identity<Value>) {
+      in.use_constants(constants_);
+      put(into, in.read<Value>());
+    });
   }
 
   /// About how many bytes `write_box` writes.
-  std::size_t box_bytes(const event<Model>& of) const {
+  static std::size_t box_bytes(const event<Model>& of) {
     std::size_t size = 0;
-    if_boxed_type(of, [&]<class Value>(std::type_identity<Value>) {
-      size = raw_copyable<Value> ? sizeof(Value) : std::get<store_for<Value>>(stores_).size.heap();
+    if_boxed(of, [&]<class Value>(box<Value>& shared) {
+      size = raw_copyable<Value> ? sizeof(Value) : shared.heap;
     });
     return size;
   }
+
+  /// What the model's values may refer to.
+  constant_table& constants() { return constants_; }
 
   std::size_t bytes() const {
     return std::apply([](const auto&... each) { return (each.bytes() + ...); }, stores_);
@@ -103,6 +114,7 @@ class payloads {
   struct box {
     std::optional<Value> value;
     std::size_t references = 0;
+    std::size_t heap = 0;  // the bytes that the value owns
 
     /// Guesses that the value begins with a pointer to its contents, as a string or a vector does, and
     /// prefetches their first cache line and the allocator's word before it. A wrong guess only wastes a
@@ -120,8 +132,10 @@ class payloads {
   struct box_store {
     pool<box<Value>> boxes;
     footprint<Value> size;
+    trip_audit<Value> trips;
+    std::size_t heap = 0;  // of the boxes in use
 
-    std::size_t bytes() const { return boxes.in_use() * size.bytes_each(); }
+    std::size_t bytes() const { return boxes.in_use() * sizeof(box<Value>) + heap; }
 
     /// A box has left the cache by the time that it is reused. So it is fetched some sends ahead, and its
     /// contents half as far ahead, once the pointer to them has arrived.
@@ -153,6 +167,7 @@ class payloads {
     if_boxed_type(of, [&]<class Value>(std::type_identity<Value>) { use(box_of<Value>(of)); });
   }
 
+  constant_table constants_;
   typename Model::template per_event<store_for> stores_;
 };
 

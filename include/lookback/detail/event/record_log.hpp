@@ -42,6 +42,9 @@ class record_log {
     record_size_.sample(records_.back().record);
   }
 
+  /// Moves a record out, before it is discarded.
+  typename Model::record take(std::size_t index) { return std::move(records_[index].record); }
+
   void discard_from(std::size_t first) {
     if constexpr (Model::emits)
       records_.erase(records_.begin() + static_cast<std::ptrdiff_t>(first), records_.end());

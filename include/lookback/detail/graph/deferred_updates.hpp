@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lookback/detail/graph/structure.hpp"
-#include "lookback/detail/values/stored_value.hpp"
+#include "lookback/detail/values/trip_audit.hpp"
 
 namespace lookback::detail {
 
@@ -46,7 +46,10 @@ class deferred_updates {
     bytes payload;
     messages_->send_all(waiting_, [&](const outgoing& next) {
       payload.clear();
-      messages_->note_fault_of([&] { writer{payload}.write(next.update); });
+      messages_->note_fault_of([&] {
+        writer out{payload};
+        trips_.write(out, next.update);
+      });
       shape_->route({.about = topic::post,
                      .if_present = next.how.if_present,
                      .subject = next.how.to,
@@ -66,10 +69,11 @@ class deferred_updates {
   }
 
  private:
-  /// Padding must not decide the order, so it is left out where the type allows.
   static bytes bytes_to_order(const Update& update) {
-    bytes image = image_of(update);
-    return image.empty() ? to_bytes(update) : image;
+    bytes image;
+    writer out{image};
+    write_without_padding(out, update);
+    return image;
   }
 
   struct outgoing {
@@ -88,6 +92,7 @@ class deferred_updates {
   const node_table* nodes_;
   structure* shape_;
   std::vector<outgoing> waiting_;
+  trip_audit<Update> trips_;
   std::vector<incoming> arrived_;
 };
 

@@ -227,7 +227,11 @@ class graph_part {
   /// error.
   lock_service::value_transfer transfer_with_locks() {
     return {[this](std::uint32_t slot, bytes& into) {
-              if (!lost_with_lock_.attempt([&] { writer{into}.write(values_[slot]); })) into.clear();
+              if (!lost_with_lock_.attempt([&] {
+                    writer out{into};
+                    values_.write(slot, out);
+                  }))
+                into.clear();
             },
             [this](std::uint32_t slot, byte_view from) {
               lost_with_lock_.attempt([&] { values_.update(slot, reader{from}.read<T>()); });

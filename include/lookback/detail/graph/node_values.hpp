@@ -48,6 +48,9 @@ class node_values {
     if constexpr (Mode == sync_mode::global_ghost) drafts_.grow_to(nodes_->size());
   }
 
+  /// Writes a node's value for another rank.
+  void write(std::uint32_t slot, writer& out) { writer_.write(out, values_[slot]); }
+
   void update(std::uint32_t slot, T&& incoming) { data_update<T>::apply(values_[slot], std::move(incoming)); }
 
   /// Whether the distant copies of a local node are out of date.
@@ -128,6 +131,7 @@ class node_values {
   distant_writes policy_;
   stable_array<T> values_;
   stable_array<T> drafts_;  // the next values, under global ghost
+  value_writer<T> writer_;
   std::vector<state> states_;
   std::map<node_id, distant_write> distant_writes_;
 };

@@ -77,7 +77,7 @@ class replication {
 
   void write_data_update(std::uint32_t slot, writer& out) {
     out.write((*nodes_)[slot].id);
-    out.write((*values_)[slot]);
+    values_->write(slot, out);
   }
 
   /// Returns the node's slot. If the node is not held yet, it is added with this owner.
@@ -139,16 +139,16 @@ class replication {
     }
     if (count == 0) return;
     const std::span<const std::uint32_t> changed{places_.data(), count};
-    if constexpr (raw_copyable<T>) batch.reserve(sizeof count + count * (sizeof(std::uint32_t) + sizeof(T)));
+    if constexpr (travels_raw<T>) batch.reserve(sizeof count + count * (sizeof(std::uint32_t) + sizeof(T)));
     writer out{batch};
     out.write_sized(bytes_of(changed));
-    if constexpr (raw_copyable<T>) {
+    if constexpr (travels_raw<T>) {
       batch.resize(batch.size() + count * sizeof(T));
       char* to = batch.data() + batch.size() - count * sizeof(T);
       for (const std::uint32_t place : changed)
         std::memcpy(std::exchange(to, to + sizeof(T)), &(*values_)[slots[place]], sizeof(T));
     } else {
-      for (const std::uint32_t place : changed) out.write((*values_)[slots[place]]);
+      for (const std::uint32_t place : changed) values_->write(slots[place], out);
     }
   }
 

@@ -18,11 +18,6 @@ struct complete_subtree {
   T value = blank<T>();
 };
 
-template <class Archive, class T>
-requires(!raw_copyable<T>) void serialize(Archive& archive, complete_subtree<T>& tree, unsigned /*version*/) {
-  archive& tree.position& tree.height& tree.value;
-}
-
 /// Combines values along one fixed binary tree over their indices, so that even a floating-point sum has the
 /// same bits on any rank count. It holds the complete subtrees of a contiguous range of indices.
 template <class T>

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "lookback/detail/runtime/event_inspector.hpp"
 #include "lookback/detail/runtime/router.hpp"
 #include "lookback/detail/runtime/wakeup_scheduler.hpp"
 #include "lookback/detail/runtime/window_trust.hpp"
@@ -26,6 +27,7 @@ struct executor_options {
   Time lookahead{};
   bool several_ranks = false;
   bool uses_windows = true;
+  bool parallel = false;  ///< the processes are spread over several ranks
 };
 
 /// The least key whose handler has thrown for certain, and the message to raise.
@@ -33,16 +35,6 @@ template <time_type Time>
 struct failure {
   key<Time> at = key<Time>::none();
   std::string message;
-};
-
-/// Sees every event just before it is handled for good.
-template <class Model>
-class event_inspector {
- public:
-  virtual void inspect(const event<Model>& next) = 0;
-
- protected:
-  ~event_inspector() = default;
 };
 
 template <class Model>
@@ -74,6 +66,19 @@ class executor {
   std::uint64_t seed() const { return seed_; }
   const failure<time>& failed() const { return failed_; }
   void set_inspector(event_inspector<Model>* inspector) { inspector_ = inspector; }
+  void set_rollback_listener(event_inspector<Model>* listener) { rollback_listener_ = listener; }
+
+  /// To be called just before an event is handled.
+  [[gnu::always_inline]] void show(const event_type& next) {
+    if (inspector_ != nullptr) [[unlikely]] {
+      inspector_->offer(next);
+    }
+  }
+
+  /// To be called when events of a process are undone. Only the test of windows must know.
+  void report_rollback(process_id self) {
+    if (Model::windowed && rollback_listener_ != nullptr) rollback_listener_->rolled_back(self);
+  }
 
   /// The greatest time of any final event, or 0.
   time latest_final() const { return latest_final_; }
@@ -265,9 +270,7 @@ class executor {
   template <class Process, class Value>
   [[gnu::always_inline]] void commit(handler<Process, Value> chosen, process_slot<Model, Process>& receiver,
                                      const delivery& to, const event_type& next) {
-    if (inspector_ != nullptr) [[unlikely]] {
-      inspector_->inspect(next);
-    }
+    show(next);
     // This event will not be in the history, so the next speculative one cannot build on an older snapshot.
     if constexpr (!small_state<Process>) receiver.snapshots.countdown = 0;
     latest_final_ = Model::windowed ? std::max(latest_final_, next.time) : next.time;
@@ -323,6 +326,7 @@ class executor {
   failure<time> failed_;
   time latest_final_{};
   event_inspector<Model>* inspector_ = nullptr;
+  event_inspector<Model>* rollback_listener_ = nullptr;
 };
 
 }  // namespace lookback::detail

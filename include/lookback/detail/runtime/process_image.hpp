@@ -34,8 +34,7 @@ template <class Model>
 class process_image {
   using time = typename Model::time;
   static_assert(exportable<Model>,
-                "lookback: to checkpoint, give every process, event and record type that holds a container, "
-                "pointer or optional a serialize(archive, version)");
+                "lookback: to checkpoint: a process, event or record " LOOKBACK_CANNOT_TRAVEL);
 
  public:
   using item_consumer = function_ref<void(process_id, byte_view)>;
@@ -43,16 +42,17 @@ class process_image {
   explicit process_image(executor<Model>& local) : local_{&local} {}
 
   /// All that must be the same for items to be imported.
-  std::string describe() const {
+  std::string describe(std::uint32_t format) const {
     std::string text = concat("seed ", local_->seed(), "; time ", type_name<time>(), "; processes");
     for_each_type<typename Model::processes>([&]<class Process>(std::type_identity<Process>) {
       const process_range ids = local_->processes().template of<Process>().ids.all;
-      text += concat(" ", ids.size(), " x ", stored_form<Process>(), " from ", ids.unchecked(0), ",");
+      text += concat(" ", ids.size(), " x ", stored_form<Process>(format), " from ", ids.unchecked(0), ",");
     });
     text += " events";
-    for_each_type<typename Model::events>(
-        [&]<class Event>(std::type_identity<Event>) { text += concat(" ", stored_form<Event>(), ","); });
-    return concat(text, " records ", Model::emits ? stored_form<typename Model::record>() : "none");
+    for_each_type<typename Model::events>([&]<class Event>(std::type_identity<Event>) {
+      text += concat(" ", stored_form<Event>(format), ",");
+    });
+    return concat(text, " records ", Model::emits ? stored_form<typename Model::record>(format) : "none");
   }
 
   /// Passes on the items of this rank's processes.
@@ -62,7 +62,8 @@ class process_image {
       for (std::uint32_t slot = 0; slot < group.slots.size(); ++slot) {
         writer out = begin_item(kind::state);
         write_ties(out, group.slots[slot].past.ties);
-        add(group.ids.of_slot(slot), end_item(group.slots[slot].state));
+        out.store(group.slots[slot].state);
+        add(group.ids.of_slot(slot), item_);
       }
     });
     local_->pending().for_each([&](const event<Model>& pending) { export_event(pending, add); });
@@ -70,7 +71,8 @@ class process_image {
       if (held.cancelled) continue;
       writer out = begin_item(kind::record);
       write_key(out, held.key);
-      add(held.process, end_item(held.record));
+      record_trips_.store(out, held.record, &constants());
+      add(held.process, item_);
     }
   }
 
@@ -89,7 +91,8 @@ class process_image {
   void import_item(std::uint64_t process, byte_view item, const item_format& format) {
     const address found = address_of(process);
     const auto id = static_cast<process_id>(process);
-    reader in{item};
+    reader in{item, format.archive_version};
+    in.use_constants(constants());
     const auto of = in.read<kind>();
     if (of == kind::event) return import_event(in, found, format);
     if (of == kind::record) {
@@ -99,7 +102,7 @@ class process_image {
     local_->processes().with_group(found.type, [&](auto& group) {
       const std::uint32_t slot = group.ids.where.slot(found.index);
       if (format.version > 1) group.slots[slot].past.ties = read_ties(in);
-      load(group.slots[slot].state, in.rest(), format.archive_version);
+      load_rest(in, group.slots[slot].state, format.version);
       local_->wakeups().reschedule(group.slots[slot], id, slot);
     });
   }
@@ -116,15 +119,12 @@ class process_image {
     return writer{item_};
   }
 
-  byte_view end_item(const auto& value) {
-    store(value, item_);
-    return item_;
-  }
+  const constant_table& constants() const { return local_->out().values.constants(); }
 
   template <class T>
   static T read_value(reader& in, const item_format& format) {
     auto value = blank<T>();
-    load(value, in.rest(), format.archive_version);
+    load_rest(in, value, format.version);
     return value;
   }
 
@@ -169,7 +169,10 @@ class process_image {
     out.write(pending.sender);
     out.write(pending.event_type);
     const process_id receiver = local_->processes().id_of_receiver(pending);
-    payloads<Model>::visit(pending, [&](const auto& value) { add(receiver, end_item(value)); });
+    payloads<Model>::visit(pending, [&]<class Value>(const Value& value) {
+      std::get<trip_audit<Value>>(event_trips_).store(out, value, &constants());
+    });
+    add(receiver, item_);
   }
 
   void import_event(reader& in, address receiver, const item_format& format) {
@@ -202,6 +205,8 @@ class process_image {
 
   executor<Model>* local_;
   bytes item_;
+  typename Model::template per_event<trip_audit> event_trips_;
+  trip_audit<typename Model::record> record_trips_;
 };
 
 }  // namespace lookback::detail

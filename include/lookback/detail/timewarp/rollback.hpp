@@ -92,6 +92,7 @@ class rollback {
     if (affected == 0) return false;
 
     clock_->charge(activity::handling);
+    local_->report_rollback(self);
     local_->routes().route_sends(sends_are::logged);  // an event must precede its anti-message
     // Boost.Serialization knows objects by address, so an event and its anti-message must not share a batch.
     if constexpr (Model::logs_boxes) local_->routes().flush();

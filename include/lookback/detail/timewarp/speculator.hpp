@@ -73,6 +73,7 @@ class speculator {
       rollback_.handle_straggler(receiver, to.self, next);
       if (local.wakeups().is_stale(receiver, next)) return;  // a wake-up that the rollback has moved
     }
+    local.show(next);
     const std::uint64_t index = past_.record(receiver, next);
     if constexpr (Model::emits) local.out().records.set_history_index(index);
     const auto before = local.out().here();
@@ -88,6 +89,7 @@ class speculator {
   template <class Process>
   [[gnu::cold, gnu::noinline]] void hold_back(process_slot<Model, Process>& receiver, process_id self,
                                               const event_type& threw) {
+    local_->report_rollback(self);
     past_.rewind(receiver, self, past_.end() - 1);
     past_.template mark_undone<Process>(past_.end() - 1);
     thrown_ = std::min(thrown_, threw.key());
