@@ -29,7 +29,7 @@ function(add_test_sources target group)
 endfunction()
 add_test_sources(core_tests core detail/containers/*.cpp detail/queue/*.cpp detail/timewarp/*.cpp detail/control/*.cpp)
 add_test_sources(unit_tests engine support/random_model.cpp support/scripted.cpp
-  simulation/*.cpp check/*.cpp examples/*.cpp io/*.cpp state/*.cpp)
+  simulation/*.cpp check/*.cpp detail/audit/*.cpp examples/*.cpp io/*.cpp state/*.cpp)
 add_test_sources(unit_tests graph support/harness.cpp support/injected_faults.cpp
   graph/*.cpp partition/*.cpp io/graph_*.cpp detail/formats/*.cpp detail/net/*.cpp detail/values/*.cpp)
 

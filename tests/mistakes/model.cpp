@@ -5,15 +5,18 @@
 #include <memory>
 
 struct job {
-#if MISTAKE == 1  // an event that is not trivially copyable needs a default constructor and serialize
   std::string name;
+#if MISTAKE == 1  // an event holds what cannot leave its rank
+  std::string_view kind;
+#elif MISTAKE == 10  // an event holds what cannot leave its rank
+  std::vector<std::optional<const int*>> deep;
 #endif
 };
 
 struct station {
 #if MISTAKE == 2  // a speculative process must be copyable and assignable
   static constexpr bool speculative = true;
-  std::unique_ptr<int> owned;
+  std::vector<std::unique_ptr<int>> owned;
 #elif MISTAKE == 3  // window must be const
   double window(const job&) { return 1; }
 #elif MISTAKE == 4  // write both std::optional<wakeup<Time>> next_wakeup() const and void wake
@@ -39,5 +42,10 @@ void run(const lookback::communicator& world) {
   sim.run_until(1);
 #if MISTAKE == 9  // reduce would truncate its values
   sim.reduce(0, [](const station&) { return 0.5; });
+#elif MISTAKE == 11  // a node's value holds what cannot leave its rank
+  lookback::graph<std::pair<int, const char*>, lookback::sync_mode::ghost> graph{world};
+  graph.synchronize();
+#elif MISTAKE == 12  // not one of the simulation's record types
+  sim.on_output<int>([](const int&) {});
 #endif
 }

@@ -20,6 +20,26 @@ struct account {
   }
 };
 
+/// An `account<0>` that has given up its `serialize`.
+struct plain_account {
+  long paid = 0;
+  long owed = 0;
+
+  friend void load_format_1(auto& archive, plain_account& self) { archive& self.owed& self.paid; }
+};
+
+struct ledger {
+  std::vector<account<0>> accounts;
+
+  void serialize(auto& archive, unsigned /*version*/) { archive& accounts; }
+};
+
+struct plain_ledger {
+  std::vector<plain_account> accounts;
+
+  friend void load_format_1(auto& archive, plain_ledger& self) { archive& self.accounts; }
+};
+
 /// Has a free `serialize`, and holds its accounts deep inside.
 template <int Version>
 struct bank {
@@ -41,7 +61,9 @@ namespace {
 
 template <class Loaded>
 Loaded reloaded(const auto& saved, Loaded over = {}) {
-  lookback::detail::load(over, lookback::detail::image_of(saved));
+  lookback::detail::bytes image;
+  lookback::detail::writer{image}.store(saved);
+  lookback::detail::reader{image}.load(over);
   return over;
 }
 
@@ -54,6 +76,18 @@ TEST_CASE("another class version is refused unless the model says that it reads 
   const bank<1> nested{{std::make_shared<account<1>>(account<1>{3, 4})}};
   CHECK_ERROR(reloaded<bank<0>>(nested), "holds version 1 of test::stored::account<0>");
   CHECK(reloaded<bank<2>>(nested).accounts.at(0).value()->owed == 4);
+}
+
+TEST_CASE("format 1 is read by load_format_1, also within a container", "[checkpoints]") {
+  lookback::detail::bytes image;
+  lookback::detail::writer{image}.store(ledger{{{3, 4}}});
+  plain_ledger loaded;
+  lookback::detail::reader in{image};
+  load_rest(in, loaded, 1);
+  CHECK(std::tuple{loaded.accounts.at(0).paid, loaded.accounts.at(0).owed} == std::tuple{3, 4});
+  CHECK(lookback::detail::stored_form<plain_ledger>(1) == "test::stored::plain_ledger");
+  CHECK(lookback::detail::stored_form<plain_ledger>(2) ==
+        "test::stored::plain_ledger {accounts:[{paid:i8,owed:i8}]}");
 }
 
 TEST_CASE("a host's own archives read any class version", "[checkpoints]") {

@@ -27,7 +27,7 @@ struct executor_options {
   Time lookahead{};
   bool several_ranks = false;
   bool uses_windows = true;
-  bool parallel = false;  ///< the processes are spread over several ranks
+  bool parallel = false;  ///< the protocol is not the sequential one
 };
 
 /// The least key whose handler has thrown for certain, and the message to raise.

@@ -1,0 +1,39 @@
+
+#include <map>
+
+#include "support/graphs.hpp"
+
+namespace test::graphs {
+namespace {
+
+struct purse {
+  std::vector<int> coins;
+  int notes = 0;
+
+  void serialize(auto& archive, unsigned /*version*/) { archive& coins; }
+};
+
+struct trader {
+  std::map<std::string, std::vector<int>> stock;
+  purse money;
+};
+
+TEST_CASE("a node's value needs no serialize, and one that omits a member is an error", "[graph]") {
+  on_ranks(2, [&](const communicator& world) {
+    lookback::graph<trader, sync_mode::ghost> graph{world};
+    build_grid(graph, {4, 4}, [](std::uint64_t) { return trader{{{"tea", {1, 2}}}, {{5}}}; });
+    int seen = 0;
+    graph.visit([&](node self) {
+      for (const node other : graph.successors(self)) {
+        const read_guard got{graph, other};
+        if (!graph.is_local(other)) seen = got->stock.at("tea").at(1) + got->money.coins.at(0);
+      }
+    });
+    CHECK(seen == 7);
+    graph.visit([&](node self) { acquire_guard(graph, self)->money.notes = 1; });
+    CHECK_ERROR(graph.synchronize(), "trader.money.notes: a serialize omits a member");
+  });
+}
+
+}  // namespace
+}  // namespace test::graphs
