@@ -31,7 +31,7 @@ add_test_sources(core_tests core detail/containers/*.cpp detail/queue/*.cpp deta
 add_test_sources(unit_tests engine support/random_model.cpp support/scripted.cpp
   simulation/*.cpp check/*.cpp detail/audit/*.cpp examples/*.cpp io/*.cpp state/*.cpp)
 add_test_sources(unit_tests graph support/harness.cpp support/injected_faults.cpp
-  graph/*.cpp partition/*.cpp io/graph_*.cpp detail/formats/*.cpp detail/net/*.cpp detail/values/*.cpp)
+  graph/*.cpp partition/*.cpp io/graph_*.cpp detail/formats/*.cpp detail/net/*.cpp detail/values/*.cpp detail/output/*.cpp)
 
 # The fuzz target and the sound model are only compiled here.
 add_library(compiled_only OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp mistakes/model.cpp packaging/main.cpp

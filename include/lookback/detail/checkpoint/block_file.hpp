@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/crc.hpp>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <string_view>
 
+#include "lookback/detail/output/crc32.hpp"
 #include "lookback/detail/output/durable_file.hpp"
 #include "lookback/detail/values/serialization.hpp"
 
@@ -36,10 +36,10 @@ class block_writer {
   }
 
   void write(byte_view block) {
-    checksum_.process_bytes(block.data(), block.size());
+    checksum_.add(block);
     file_.write(to_bytes(std::uint64_t{block.size()}));
     file_.write(block);
-    file_.write(to_bytes(std::uint32_t{checksum_.checksum()}));
+    file_.write(to_bytes(checksum_.value()));
   }
 
   void finish() {
@@ -49,7 +49,7 @@ class block_writer {
 
  private:
   durable_file file_;
-  boost::crc_32_type checksum_;  // of all blocks so far, so that none can be lost or moved
+  crc32 checksum_;  // of all blocks so far, so that none can be lost or moved
 };
 
 class block_reader {
@@ -71,8 +71,8 @@ class block_reader {
   /// The next block, which is empty at the end.
   bytes next() {
     bytes block = read(number<std::uint64_t>());
-    checksum_.process_bytes(block.data(), block.size());
-    if (number<std::uint32_t>() != checksum_.checksum() || (block.empty() && left_ != 0))
+    checksum_.add(block);
+    if (number<std::uint32_t>() != checksum_.value() || (block.empty() && left_ != 0))
       refuse("is corrupted: a checksum does not match");
     return block;
   }
@@ -99,7 +99,7 @@ class block_reader {
   std::ifstream file_;
   std::uint64_t left_ = 0;
   std::uint32_t version_ = 0;
-  boost::crc_32_type checksum_;
+  crc32 checksum_;
 };
 
 }  // namespace lookback::detail

@@ -129,7 +129,8 @@ class checkpoint_store {
     scan(
         network,
         [&](std::uint32_t share, const checkpoint_item& item) {
-          append_item(outgoing[owner_of(share, item)], item);
+          const int owner = owner_of(share, item);
+          owner == network.rank() ? accept(item) : append_item(outgoing[owner], item);
         },
         [&] {
           const buffers_by_rank arrived = exchange(network, std::exchange(outgoing, {}));

@@ -23,8 +23,8 @@ using item_producer = function_ref<void(const item_consumer&)>;
 
 inline void append_item(bytes& block, const checkpoint_item& item) {
   writer out{block};
-  out.write(item.key);
-  out.write_sized(item.content);
+  out.write_fields(item.key, std::uint64_t{item.content.size()});
+  out.write_bytes(item.content);
 }
 
 inline void for_each_item(byte_view block, item_consumer use) {

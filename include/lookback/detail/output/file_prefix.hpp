@@ -1,12 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <boost/crc.hpp>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 
+#include "lookback/detail/output/crc32.hpp"
 #include "lookback/detail/output/durable_file.hpp"
 #include "lookback/detail/values/serialization.hpp"
 
@@ -32,10 +32,10 @@ class prefix_scanner {
     while (scanned_ < length) {
       const bytes part = file_->read(scanned_, std::min(length - scanned_, durable_file::buffer_bytes));
       if (part.empty()) break;
-      checksum_.process_bytes(part.data(), part.size());
+      checksum_.add(part);
       scanned_ += part.size();
     }
-    return {scanned_, checksum_.checksum()};
+    return {scanned_, checksum_.value()};
   }
 
   /// Whether the file begins with a prefix, which must be no shorter than those asked for before.
@@ -47,7 +47,7 @@ class prefix_scanner {
  private:
   const durable_file* file_;
   std::uint64_t scanned_ = 0;
-  boost::crc_32_type checksum_;
+  crc32 checksum_;
 };
 
 /// Every prefix must have its checksum.

@@ -60,8 +60,9 @@ class process_image {
     local_->purge();
     local_->processes().for_each_group([&](auto& group) {
       for (std::uint32_t slot = 0; slot < group.slots.size(); ++slot) {
-        writer out = begin_item(kind::state);
-        write_ties(out, group.slots[slot].past.ties);
+        const tie_state<Model>& ties = group.slots[slot].past.ties;
+        writer out = begin_item(kind::state, ties.sends, Model::wakes);
+        write_wakeup_memory(out, ties);
         out.store(group.slots[slot].state);
         add(group.ids.of_slot(slot), item_);
       }
@@ -69,8 +70,8 @@ class process_image {
     local_->pending().for_each([&](const event<Model>& pending) { export_event(pending, add); });
     for (const emitted<Model>& held : local_->out().records.all()) {
       if (held.cancelled) continue;
-      writer out = begin_item(kind::record);
-      write_key(out, held.key);
+      writer out = begin_item(kind::record, held.key.time, held.key.tie.depth(), held.key.tie.priority(),
+                              held.key.order);
       record_trips_.store(out, held.record, &constants());
       add(held.process, item_);
     }
@@ -114,9 +115,11 @@ class process_image {
  private:
   enum class kind : std::uint8_t { state, event, record };
 
-  writer begin_item(kind of) {
-    item_.assign(1, static_cast<char>(of));
-    return writer{item_};
+  writer begin_item(kind of, const auto&... fields) {
+    item_.clear();
+    writer out{item_};
+    out.write_fields(of, fields...);
+    return out;
   }
 
   const constant_table& constants() const { return local_->out().values.constants(); }
@@ -128,25 +131,14 @@ class process_image {
     return value;
   }
 
-  static void write_key(writer& out, key<time> at) {
-    at.transfer_fields([&](const auto& field) { out.write(field); });
-  }
-
   static key<time> read_key(reader& in) {
-    key<time> at{};
-    at.transfer_fields([&]<class Field>(Field& field) { field = in.read<Field>(); });
-    return at;
+    return {in.read<time>(), {in.read<std::uint32_t>(), in.read<int>()}, in.read<std::uint64_t>()};
   }
 
-  static void write_ties(writer& out, const tie_state<Model>& ties) {
-    out.write(ties.sends);
-    out.write(Model::wakes);
+  static void write_wakeup_memory(writer& out, const tie_state<Model>& ties) {
     if constexpr (Model::wakes) {
-      for (const latest_instant<time>& each : {ties.wakeups.in_order, ties.wakeups.woken}) {
-        out.write(each.time);
-        out.write(each.next_depth);
-        out.write(each.events);
-      }
+      for (const latest_instant<time>& each : {ties.wakeups.in_order, ties.wakeups.woken})
+        out.write_fields(each.time, each.next_depth, each.events);
     }
   }
 
@@ -163,11 +155,8 @@ class process_image {
 
   void export_event(const event<Model>& pending, item_consumer add) {
     if (pending.event_type == Model::wakeup_type) return;
-    writer out = begin_item(kind::event);
-    write_key(out, pending.key());
-    out.write(pending.id);
-    out.write(pending.sender);
-    out.write(pending.event_type);
+    writer out = begin_item(kind::event, pending.time, pending.tie.depth(), pending.tie.priority(),
+                            pending.order, pending.id, pending.sender, pending.event_type);
     const process_id receiver = local_->processes().id_of_receiver(pending);
     payloads<Model>::visit(pending, [&]<class Value>(const Value& value) {
       std::get<trip_audit<Value>>(event_trips_).store(out, value, &constants());

@@ -33,10 +33,9 @@ class constant_table {
   template <class T>
   constant<T> find(std::uint32_t number) const {
     if (number == 0) return {};
-    if (number <= nodes_.size()) {
-      if (const auto* found = dynamic_cast<const node<T>*>(nodes_[number - 1].get()))
-        return handle_of(*found);
-    }
+    const any_node* found = number <= nodes_.size() ? nodes_[number - 1].get() : nullptr;
+    if (found != nullptr && typeid(*found) == typeid(node<T>))
+      return handle_of(static_cast<const node<T>&>(*found));
     fail("a value refers to constant ", number, ", a ", type_name<T>(),
          ", which this simulation does not have: make the same calls of share, in the same order");
   }

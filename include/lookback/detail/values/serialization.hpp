@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <boost/archive/binary_iarchive.hpp>
 #include <boost/archive/binary_oarchive.hpp>
 #include <cstddef>
@@ -51,6 +52,15 @@ class writer {
   void write_sized(byte_view part) {
     write(std::uint64_t{part.size()});
     write_bytes(part);
+  }
+
+  /// Writes several plain values, as `write` would one by one, but faster.
+  template <raw_copyable... Fields>
+  void write_fields(const Fields&... fields) {
+    std::array<char, (sizeof(Fields) + ...)> packed;
+    char* next = packed.data();
+    ((std::memcpy(next, &fields, sizeof fields), next += sizeof fields), ...);
+    write_bytes(packed);
   }
 
   /// For another rank of this run.
