@@ -13,7 +13,7 @@ namespace {
 using lookback::communicator;
 using lookback::forever;
 using lookback::protocol;
-using values = std::vector<std::int64_t>;
+using numbers_seen = std::vector<std::int64_t>;
 
 /// Calls `use` on every world, with the options of each protocol.
 void under_every_protocol(const std::function<void(const communicator&, lookback::options<>)>& use) {
@@ -35,7 +35,7 @@ TEST_CASE("packets pass a relay in the order in which they were sent", "[ranks]"
   under_every_protocol([&](const communicator& world, const lookback::options<>& options) {
     auto sim = make(world, 3, lines, options);
     sim.run_until(5);
-    CHECK(all_seen(sim) == values{0, 1, 2, 3, 4, 5, 6, 7});
+    CHECK(all_seen(sim) == numbers_seen{0, 1, 2, 3, 4, 5, 6, 7});
   });
 }
 
@@ -51,7 +51,7 @@ TEST_CASE("injections, and sends from several runs, keep their order", "[ranks]"
       sim.run_until(call + 0.5);
     }
     sim.run_until(11);
-    CHECK(all_seen(sim) == values{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11});
+    CHECK(all_seen(sim) == numbers_seen{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11});
   });
 }
 
@@ -61,13 +61,13 @@ TEST_CASE("senders that tie come in every order about equally often, by the seed
     for (int time = 1; time <= times; ++time)
       ctx.send_at(id(0), time, signal{static_cast<std::int64_t>(index(ctx.self()))});
   }};
-  std::set<values> by_seed;
+  std::set<numbers_seen> by_seed;
   for (const std::uint64_t seed : {1U, 2U, 3U}) {
     on_ranks(1, [&](const communicator& world) {
       auto sim = make(world, 4, lines, {.seed = seed});
       sim.run_until(forever<>);
-      const values seen = *by_seed.insert(all_seen(sim)).first;
-      std::map<values, int> orders;
+      const numbers_seen seen = *by_seed.insert(all_seen(sim)).first;
+      std::map<numbers_seen, int> orders;
       for (auto at = seen.begin(); at != seen.end(); at += 4) ++orders[{at, at + 4}];
       CHECK(orders.size() == 24);
       for (const auto& [order, count] : orders) CHECK(std::abs(count - times / 24) < 60);  // 4.3 deviations
@@ -82,7 +82,8 @@ TEST_CASE("at time 0 too, no sender is favoured", "[engine]") {
     const auto order = [&](std::size_t sender) {
       return lookback::detail::link_order(lookback::detail::link_salt(seed), 0.0, id(sender), 0);
     };
-    ++came_first.at(std::ranges::min({0U, 1U, 2U, 3U}, {}, order));
+    ++came_first.at(
+        std::min({0U, 1U, 2U, 3U}, [&](auto one, auto other) { return order(one) < order(other); }));
   }
   for (const int count : came_first) CHECK(std::abs(count - 1000) < 120);  // 4.4 deviations
 }
@@ -105,7 +106,7 @@ TEST_CASE("a timer of length zero fires after its event, with an id of its own",
     auto sim = make(world, 2, lines, options);
     sim.inject(id(1), 3, signal{-1});
     sim.run_until(4);
-    CHECK(all_seen(sim) == values{-1, 1, -2, 2});
+    CHECK(all_seen(sim) == numbers_seen{-1, 1, -2, 2});
     CHECK(total_count(sim) != 0);  // the two wake-ups have drawn different numbers
   });
 }
