@@ -72,6 +72,7 @@ std::string stored_form(std::uint32_t format) {
     return type_name<T>() + (archived_in_format_1<T> ? ""
                              : plain_data<T>         ? size
                                                      : " (without serialize or load_format_1)");
+  if (form_of<T> == form::scalar) return type_name<T>() + size;
   return archived<T> ? type_name<T>() : concat(type_name<T>(), " ", shape_of<T>(), flat<T> ? size : "");
 }
 

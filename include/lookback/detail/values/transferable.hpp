@@ -105,7 +105,7 @@ struct address_part {
 
 /// A T travels between ranks as its bytes.
 template <class T>
-concept travels_raw = raw_copyable<T> && !contains<T, address_part>::value;
+concept travels_raw = plain_data<T> ||(raw_copyable<T> && !contains<T, address_part>::value);
 
 /// Something whose bytes depend on the standard library, or that has a form of its own in a checkpoint.
 struct structured_part {
