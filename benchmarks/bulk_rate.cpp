@@ -4,6 +4,7 @@
 #include <lookback/io/graph_checkpoint.hpp>
 #include <lookback/io/graph_files.hpp>
 #include <lookback/io/program.hpp>
+#include <phold/format_1.hpp>
 #include <phold/phold.hpp>
 
 #include "graph_workload.hpp"

@@ -35,7 +35,8 @@ int main(int argc, char** argv) {
 
   return program.main(argc, argv, [&](const lookback::communicator& world) {
     const auto run = [&]<class... Processes>(auto sim, one_of<Processes...>) {
-      (sim.add(model.processes / sizeof...(Processes), [&](std::size_t) { return Processes{{&model}}; }),
+      const auto shared = sim.share(model);
+      (sim.add(model.processes / sizeof...(Processes), [&](std::size_t) { return Processes{{shared}}; }),
        ...);
       if constexpr (decltype(sim)::model::emits)
         write_csv(sim, csv, {"time", "value"}, [](const sample& each) {

@@ -21,15 +21,16 @@ void handle_and_undo(benchmark::State& state) {
   using namespace lookback::detail;
   using process = phold::process<Memory>;
   using model = typename phold::simulation<Memory>::model;
-  const phold::parameters parameters{.window = 0.1};
-  const auto count = static_cast<std::uint32_t>(parameters.processes);
+  constant_table constants;
+  const auto parameters = constants.add(phold::parameters{.window = 0.1});
+  const auto count = static_cast<std::uint32_t>(parameters->processes);
   lone_rank rank;
   stopwatch clock{rank};
   executor<model> local{{}, rank};
   speculator<model> speculation{local, clock};
 
   large_vector<process_slot<model, process>> slots;
-  const auto make = [&](std::size_t) { return process{parameters}; };
+  const auto make = [&](std::size_t) { return process{parameters, Memory::initial(*parameters)}; };
   for (std::size_t index = 0; index < count; ++index) slots.emplace_back(make, index);
   local.add(count, {lookback::partition::block(), count, 0, 1}, std::move(slots));
   local.start([] {});

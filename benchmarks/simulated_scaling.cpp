@@ -34,7 +34,8 @@ int main(int argc, char** argv) {
       const variants::parameters nearby{
           .processes = processes, .start_events = start_events, .reach = 2 * processes_per_rank};
       lookback::simulation<variants::plain, variants::token<0>> sim{world, program.options()};
-      sim.add(processes, [&](std::size_t) { return variants::plain{{&nearby}}; });
+      const auto shared = sim.share(nearby);
+      sim.add(processes, [&](std::size_t) { return variants::plain{{shared}}; });
       run(std::move(sim));
     });
     program.add_to_report(totals);

@@ -31,11 +31,6 @@ struct token {
 
 struct text {
   std::string value;
-
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive& value;
-  }
 };
 
 /// Rare, and large.
@@ -44,11 +39,9 @@ struct bulk {
   std::array<char, 2040> rest{};
 };
 
-/// PHOLD's state and choices.
-struct core {
-  static constexpr bool speculative = true;
-
-  const parameters* model;
+/// PHOLD's state and choices, which every variant holds.
+struct phold_core {
+  lookback::constant<parameters> model;
   std::uint64_t hash = 0;
 
   /// Sends an event where and when the bundled PHOLD would, at zero lookahead.
@@ -68,79 +61,95 @@ struct core {
   void start(auto& ctx) {
     begin(ctx, [&] { pass_on(ctx, token<0>{hash}); });
   }
-
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive& hash;
-  }
 };
 
 /// One process type and one event type, under the load that the parameters describe.
-struct plain : core {
+struct plain {
+  static constexpr bool speculative = true;
+
+  phold_core core;
+
   void start(auto& ctx) {
-    begin(ctx, [&] { send_next(ctx); });
+    core.begin(ctx, [&] { send_next(ctx); });
   }
 
   void handle(const token<0>& got, auto& ctx) {
-    hash = lookback::mix(hash, got.value);
+    core.hash = lookback::mix(core.hash, got.value);
     if (got.value == 0) return;
-    if (model->work_ns > 0) {
-      const auto done = std::chrono::steady_clock::now() + std::chrono::nanoseconds{model->work_ns};
+    if (core.model->work_ns > 0) {
+      const auto done = std::chrono::steady_clock::now() + std::chrono::nanoseconds{core.model->work_ns};
       while (std::chrono::steady_clock::now() < done) {
       }
     }
-    if (model->fan_out > 0 && hash % model->fan_out == 0) {
-      for (std::uint32_t sent = 0; sent < model->fan_out; ++sent)
-        ctx.send(ctx.processes()[sent % model->processes], ctx.random().exponential(), token<0>{0});
+    if (core.model->fan_out > 0 && core.hash % core.model->fan_out == 0) {
+      for (std::uint32_t sent = 0; sent < core.model->fan_out; ++sent)
+        ctx.send(ctx.processes()[sent % core.model->processes], ctx.random().exponential(), token<0>{0});
     }
     send_next(ctx);
   }
 
   [[gnu::always_inline]] void send_next(auto& ctx) const {
-    lookback::random_stream choice{hash};
+    lookback::random_stream choice{core.hash};
     const auto self = static_cast<std::uint32_t>(ctx.self());
-    const std::uint32_t other = model->reach == 0 ? choice.below(model->processes)
-                                                  : (self + choice.below(model->reach)) % model->processes;
+    const std::uint32_t other = core.model->reach == 0
+                                    ? choice.below(core.model->processes)
+                                    : (self + choice.below(core.model->reach)) % core.model->processes;
     const double draw = choice.uniform();
-    const bool leaves = (draw >= 1 - remote_share) | (self == 0 && model->hotspot > 0);
-    ctx.send(lookback::process_id{draw < model->hotspot ? 0 : std::array{self, other}[leaves]},
-             draw_delay(model->delays, ctx.now(), ctx.random()), token<0>{hash});
+    const bool leaves = (draw >= 1 - remote_share) | (self == 0 && core.model->hotspot > 0);
+    ctx.send(lookback::process_id{draw < core.model->hotspot ? 0 : std::array{self, other}[leaves]},
+             draw_delay(core.model->delays, ctx.now(), ctx.random()), token<0>{core.hash});
   }
 };
 
 /// One of four process types, each of which handles six event types. All come in random order.
 template <int Type>
-struct mixed : core {
+struct mixed {
+  static constexpr bool speculative = true;
+
+  phold_core core;
+
+  void start(auto& ctx) { core.start(ctx); }
+
   template <int Event>
   void handle(const token<Event>& got, auto& ctx) {
-    hash = lookback::mix(hash + Type, got.value);
-    hash % 1024 == 0 ? pass_on(ctx, bulk{hash}) : pass_on(ctx, token<(Event + 1) % 5>{hash});
+    core.hash = lookback::mix(core.hash + Type, got.value);
+    core.hash % 1024 == 0 ? core.pass_on(ctx, bulk{core.hash})
+                          : core.pass_on(ctx, token<(Event + 1) % 5>{core.hash});
   }
 
   void handle(const bulk& got, auto& ctx) { handle(token<0>{got.value}, ctx); }
 };
 
-struct wordy : core {
+struct wordy {
+  static constexpr bool speculative = true;
+
+  phold_core core;
+
   void start(auto& ctx) {
-    begin(ctx, [&] { pass_on(ctx, text{std::string(64, static_cast<char>(hash))}); });
+    core.begin(ctx, [&] { core.pass_on(ctx, text{std::string(64, static_cast<char>(core.hash))}); });
   }
 
   void handle(const text& got, auto& ctx) {
-    hash = lookback::mix(hash, static_cast<unsigned char>(got.value[hash % 64]));
+    core.hash = lookback::mix(core.hash, static_cast<unsigned char>(got.value[core.hash % 64]));
     text next = got;
-    next.value[hash % 64] = static_cast<char>(hash >> 8);
-    pass_on(ctx, std::move(next));
+    next.value[core.hash % 64] = static_cast<char>(core.hash >> 8);
+    core.pass_on(ctx, std::move(next));
   }
 };
 
-struct large : core {
+struct large {
+  static constexpr bool speculative = true;
+
+  phold_core core;
   std::uint64_t written = 0;
   std::array<std::uint64_t, 8192> table{};
 
+  void start(auto& ctx) { core.start(ctx); }
+
   void handle(const token<0>& got, auto& ctx) {
-    hash = lookback::mix(hash, got.value);
-    table[(model->scatter ? hash : written++) % table.size()] += got.value;
-    pass_on(ctx, token<0>{hash});
+    core.hash = lookback::mix(core.hash, got.value);
+    table[(core.model->scatter ? core.hash : written++) % table.size()] += got.value;
+    core.pass_on(ctx, token<0>{core.hash});
   }
 };
 
@@ -149,24 +158,33 @@ struct sample {
   std::uint64_t value;
 };
 
-struct emitting : core {
+struct emitting {
+  static constexpr bool speculative = true;
+
+  phold_core core;
+
+  void start(auto& ctx) { core.start(ctx); }
+
   void handle(const token<0>& got, auto& ctx) {
-    ctx.emit({ctx.now(), hash = lookback::mix(hash, got.value)});
-    pass_on(ctx, token<0>{hash});
+    ctx.emit({ctx.now(), core.hash = lookback::mix(core.hash, got.value)});
+    core.pass_on(ctx, token<0>{core.hash});
   }
 };
 
 /// The queueing example without windows or wake-ups: a job's departure is computed when it arrives.
-struct eager_station : core {
+struct eager_station {
+  static constexpr bool speculative = true;
+
+  phold_core core;
   double free_at = 0;
 
   void start(auto& ctx) {
-    begin(ctx, [&] { ctx.send(ctx.self(), 0, token<0>{}); });
+    core.begin(ctx, [&] { ctx.send(ctx.self(), 0, token<0>{}); });
   }
 
   void handle(const token<0>& job, auto& ctx) {
     free_at = std::max(free_at, ctx.now()) + ctx.random().exponential();
-    ctx.send_at(ctx.processes()[ctx.random().below(model->processes)], free_at, job);
+    ctx.send_at(ctx.processes()[ctx.random().below(core.model->processes)], free_at, job);
   }
 };
 

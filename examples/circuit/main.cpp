@@ -4,6 +4,7 @@
 
 #include "blif.hpp"
 #include "buses.hpp"
+#include "format_1.hpp"
 #include "vcd.hpp"
 
 namespace {
@@ -49,21 +50,21 @@ int main(int argc, char** argv) {
     circuit::netlist design = circuit::blif_reader{in, file}.read(circuit::names_in(settings));
     setup.fixed_inputs = circuit::parse_settings(design, settings);
     setup.seed = program.options().seed;
-    const circuit::plan shared{std::move(design), setup};
 
     circuit::simulation sim{world, program.options()};
+    const auto shared = sim.share(circuit::plan{std::move(design), setup});
     circuit::populate(sim, shared,
-                      program.partition_name() == "graph" ? split_by_wiring(shared.design, world.size())
+                      program.partition_name() == "graph" ? split_by_wiring(shared->design, world.size())
                                                           : std::vector<int>{});
-    if (!vcd.empty()) circuit::write_vcd(sim, shared.design, vcd);
-    program.run(sim, shared.end());
+    if (!vcd.empty()) circuit::write_vcd(sim, shared->design, vcd);
+    program.run(sim, shared->end());
 
-    program.report()["period"] = shared.period();
-    report_assumptions(shared.design, program.report());
+    program.report()["period"] = shared->period();
+    report_assumptions(shared->design, program.report());
     const std::vector<bool> nets = circuit::levels(sim);
     for (const auto& [title, ports] :
-         {std::pair{"inputs", &shared.design.inputs}, {"outputs", &shared.design.outputs}}) {
-      for (const auto& [name, value] : circuit::read_buses(circuit::buses_of(shared.design, *ports), nets)) {
+         {std::pair{"inputs", &shared->design.inputs}, {"outputs", &shared->design.outputs}}) {
+      for (const auto& [name, value] : circuit::read_buses(circuit::buses_of(shared->design, *ports), nets)) {
         program.report()[title][name] = "0x" + boost::to_lower_copy(value.str(0, std::ios::hex));
       }
     }

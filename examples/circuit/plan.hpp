@@ -49,7 +49,7 @@ class plan {
       throw std::runtime_error{"the run is too long for 64-bit time: use fewer --vectors"};
   }
 
-  const netlist design;
+  netlist design;
 
   ticks phase() const { return phase_; }
   ticks period() const { return 3 * phase_; }

@@ -1,5 +1,6 @@
 #include <lookback/io/simulation_program.hpp>
 
+#include "format_1.hpp"
 #include "phold.hpp"
 
 int main(int argc, char** argv) {

@@ -29,93 +29,67 @@ inline lookback::process_id destination(std::uint64_t hash, lookback::process_id
 }
 
 /// Remembers every event at once.
-class present_memory {
- public:
-  explicit present_memory(const parameters& /*model*/) {}
+struct present_memory {
+  std::uint64_t hash = 0;
 
-  std::uint64_t absorb(const auto& /*ctx*/, std::uint64_t token) {
-    return hash_ = lookback::mix(hash_, token);
-  }
+  static present_memory initial(const parameters& /*model*/) { return {}; }
 
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive& hash_;
-  }
-
- private:
-  std::uint64_t hash_ = 0;
+  std::uint64_t absorb(const auto& /*ctx*/, std::uint64_t token) { return hash = lookback::mix(hash, token); }
 };
 
 /// Recalls exactly the events that are at least a window old, so that window is valid and no wider one is.
-class past_memory {
- public:
-  explicit past_memory(const parameters& model) : hashes_{model.window} {}
-
-  std::uint64_t absorb(const auto& ctx, std::uint64_t token) {
-    hashes_.record(ctx, token);
-    return lookback::mix(hashes_.read(ctx), token);
-  }
-
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive& hashes_;
-  }
-
- private:
+struct past_memory {
   struct hash_in {
     std::uint64_t operator()(std::uint64_t hash, std::uint64_t token) const {
       return lookback::mix(hash, token);
     }
   };
+  using history = lookback::timeline<std::uint64_t, hash_in>;
 
-  lookback::timeline<std::uint64_t, hash_in> hashes_;
+  history hashes;
+
+  static past_memory initial(const parameters& model) { return {history{model.window}}; }
+
+  std::uint64_t absorb(const auto& ctx, std::uint64_t token) {
+    hashes.record(ctx, token);
+    return lookback::mix(hashes.read(ctx), token);
+  }
 };
 
 template <class Memory>
-class process {
- public:
+struct process {
   static constexpr bool speculative = true;
 
-  explicit process(const parameters& model) : model_{&model}, memory_{model} {}
+  lookback::constant<parameters> model;
+  Memory memory;
 
   void start(auto& ctx) {
-    for (std::size_t sent = 0; sent < model_->start_events; ++sent)
+    for (std::size_t sent = 0; sent < model->start_events; ++sent)
       ctx.send(ctx.self(), delay(ctx), message{ctx.random()()});
   }
 
   void handle(const message& received, auto& ctx) {
-    const std::uint64_t hash = memory_.absorb(ctx, received.token);
-    ctx.send(destination(hash, ctx.self(), model_->processes, model_->remote), delay(ctx), message{hash});
+    const std::uint64_t hash = memory.absorb(ctx, received.token);
+    ctx.send(destination(hash, ctx.self(), model->processes, model->remote), delay(ctx), message{hash});
   }
 
   double window(const message& /*received*/) const requires std::same_as<Memory, past_memory> {
-    return model_->window;
+    return model->window;
   }
 
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive& memory_;
-  }
-
- private:
-  double delay(auto& ctx) const {
-    return model_->lookahead + ctx.random().exponential(1 - model_->lookahead);
-  }
-
-  const parameters* model_;
-  Memory memory_;
+  double delay(auto& ctx) const { return model->lookahead + ctx.random().exponential(1 - model->lookahead); }
 };
 
 template <class Memory>
 using simulation = lookback::simulation<process<Memory>, message>;
 
-/// The parameters must outlive the simulation.
 template <class Memory>
 simulation<Memory> make(const lookback::communicator& world, lookback::options<> options,
                         const parameters& model) {
   options.lookahead = model.lookahead;
   simulation<Memory> sim{world, options};
-  sim.add(model.processes, [&](std::size_t) { return process<Memory>{model}; });
+  const lookback::constant<parameters> shared = sim.share(model);
+  sim.add(model.processes, [&](std::size_t) { return process<Memory>{shared, Memory::initial(model)}; });
   return sim;
 }
 

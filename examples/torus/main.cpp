@@ -1,5 +1,6 @@
 #include <lookback/io/simulation_program.hpp>
 
+#include "format_1.hpp"
 #include "torus.hpp"
 
 int main(int argc, char** argv) {
@@ -17,7 +18,8 @@ int main(int argc, char** argv) {
   return program.main(argc, argv, [&](const lookback::communicator& world) {
     lookback::simulation<router, lookback::one_of<torus::hop, torus::credit>, torus::ticks> sim{
         world, program.options(torus::link_delay)};
-    sim.add(net.side * net.side, [&](std::size_t index) { return router{&net, static_cast<int>(index)}; });
+    const auto shared = sim.share(net);
+    sim.add(net.side * net.side, [&](std::size_t index) { return router{shared, static_cast<int>(index)}; });
     program.run(sim);
 
     const auto total = [&](auto member) { return sim.reduce(std::int64_t{}, member); };

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <array>
-#include <boost/serialization/array.hpp>
-#include <boost/serialization/deque.hpp>
-#include <boost/serialization/map.hpp>
+#include <deque>
 #include <lookback/simulation.hpp>
+#include <map>
 
 /// A packet network on a torus: finite buffers, credits, lossy links and end-to-end retransmission.
 namespace torus {
@@ -40,7 +39,6 @@ struct network {
 struct packet {
   int source, target, number;
   bool is_ack;
-  void serialize(auto& archive, unsigned /*version*/) { archive& source& target& number& is_ack; }
 };
 struct hop {
   packet carried;
@@ -54,15 +52,14 @@ struct credit {
 struct message {
   int target;
   ticks born, patience, deadline;
-  void serialize(auto& archive, unsigned /*version*/) { archive& target& born& patience& deadline; }
 };
 
 struct router {
   static constexpr bool speculative = true;
 
-  const network* net;
+  lookback::constant<network> net;
   int here;
-  std::array<int, 4> credits{net->buffer, net->buffer, net->buffer, net->buffer};
+  std::array<int, 4> credits{};
   std::array<std::deque<packet>, 5> queues{};  // only the host's own, `local`, is unbounded
   std::map<int, message> unacknowledged{};
   int offered = 0;
@@ -70,7 +67,10 @@ struct router {
                hops_in = 0;
   ticks total_latency = 0;
 
-  void start(auto& ctx) { advance(ctx); }
+  void start(auto& ctx) {
+    credits.fill(net->buffer);
+    advance(ctx);
+  }
 
   void handle(const hop& got, auto& ctx) {
     ++hops_in;
@@ -111,11 +111,6 @@ struct router {
     std::int64_t count = hops_out - hops_in;  // summed over routers, these are on the wires
     for (const auto& queue : queues) count += std::ssize(queue);
     return count;
-  }
-
-  void serialize(auto& archive, unsigned /*version*/) {
-    archive& credits& queues& unacknowledged& offered& delivered& retransmitted;
-    archive& created& consumed& lost& hops_out& hops_in& total_latency;
   }
 
   void advance(auto& ctx) {

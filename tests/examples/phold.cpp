@@ -13,7 +13,7 @@ using lookback::communicator;
 struct classic_phold {
   struct ping {};
 
-  const phold::parameters* model;
+  lookback::constant<phold::parameters> model;
   lehmer random;
 
   void start(auto& ctx) {
@@ -39,8 +39,9 @@ TEST_CASE("PHOLD commits the event counts of other engines", "[known]") {
     on_ranks(2, [&](const communicator& world) {
       lookback::simulation<classic_phold, classic_phold::ping> sim{
           world, {.protocol = lookback::protocol::optimistic}};
+      const auto shared = sim.share(known.model);
       sim.add(known.model.processes, [&](std::uint64_t index) {
-        return classic_phold{&known.model, lehmer{index}};
+        return classic_phold{shared, lehmer{index}};
       });
       sim.run_until(known.end);
       const lookback::statistics totals = sim.statistics();
@@ -51,7 +52,7 @@ TEST_CASE("PHOLD commits the event counts of other engines", "[known]") {
 }
 
 /// Declares `factor` times the window as of which it reads.
-struct overconfident_phold : phold::process<phold::past_memory> {
+struct overconfident_phold {
   template <class Context>
   struct as_of_true_window {
     Context* real;
@@ -66,14 +67,17 @@ struct overconfident_phold : phold::process<phold::past_memory> {
     void send(lookback::process_id to, double delay, phold::message next) { real->send(to, delay, next); }
   };
 
+  phold::process<phold::past_memory> honest;
   double factor;
 
-  double window(const phold::message& got) const { return factor * process::window(got); }
+  void start(auto& ctx) { honest.start(ctx); }
+
+  double window(const phold::message& got) const { return factor * honest.window(got); }
 
   template <class Context>
   void handle(const phold::message& got, Context& ctx) {
-    as_of_true_window<Context> view{&ctx, process::window(got)};
-    process::handle(got, view);
+    as_of_true_window<Context> view{&ctx, honest.window(got)};
+    honest.handle(got, view);
   }
 };
 
@@ -83,8 +87,9 @@ TEST_CASE("PHOLD fails the check mode with a window twice too wide", "[known]") 
   on_ranks(1, [&](const communicator& world) {
     const auto run = [&](double factor) {
       lookback::simulation<overconfident_phold, phold::message> sim{world};
+      const auto shared = sim.share(model);
       sim.add(model.processes, [&](std::size_t) {
-        return overconfident_phold{phold::process<phold::past_memory>{model}, factor};
+        return overconfident_phold{{shared, phold::past_memory::initial(model)}, factor};
       });
       check(sim, 0.5);
     };
