@@ -157,3 +157,30 @@ class Files(Case):
         resumed = self.report(0, CIRCUIT, f"half.blif {self.FLAGS} --resume saved")
         self.assertEqual((resumed["outputs"], resumed["events_committed"]), (whole["outputs"], whole["events_committed"]))
         self.assertCountEqual(*((self.folder / name).read_text().splitlines() for name in ("half.vcd", "whole.vcd")))
+
+
+class ReleasedCheckpoints(Case):
+    """Version 0.1.0 wrote these on 2 ranks. Never regenerate them."""
+
+    def resume(self, fixture: str, program: str, flags: str, halfway: int, end: int) -> dict:
+        """Goes through a checkpoint of the present format on the way."""
+        shutil.copytree(SOURCE / "tests/fixtures" / fixture, self.folder / fixture)
+        self.report(3, f"examples/{program}", f"{flags} --resume {fixture} --checkpoint {fixture} --end {halfway}")
+        return self.report(0, f"examples/{program}", f"{flags} --resume {fixture} --end {end}")
+
+    def test_phold(self) -> None:
+        for fixture, window, digest in (("phold-1", 0, "8762223e9cd4442a"), ("phold-window-1", 0.5, "79c66e0d40f24b08")):
+            resumed = self.resume(fixture, "phold", f"--lps 4 --start-events 2 --window {window}", 10, 20)
+            self.assertEqual(resumed["digest"], digest)
+
+    def test_queueing(self) -> None:
+        resumed = self.resume("queueing-1", "queueing", "--stations 4 --jobs 3", 20, 50)
+        self.assertEqual(resumed["digest"], "4aec5b3da753d311")
+        self.assertAlmostEqual(resumed["mean_stay"], 3.6447056895317695)
+        self.assertAlmostEqual(resumed["utilization"], 0.78866662876701)
+
+    def test_torus(self) -> None:
+        """The events that were pending keep their old order among ties, so a fresh run has other results."""
+        resumed = self.resume("torus-1", "torus", "--side 2 --messages 30 --loss 0.05", 20, 400)
+        self.assertEqual((resumed["digest"], resumed["created"], resumed["delivered"]), ("03a83f3ac729a40f", 271, 118))
+        self.assertAlmostEqual(resumed["mean_latency"], 13.847457627118644)
