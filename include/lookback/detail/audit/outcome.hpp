@@ -50,6 +50,7 @@ class trial_effects {
   /// The message of the handler's exception, or nothing.
   const std::string& thrown() const { return thrown_; }
   const lean_vector<event<Model>>& sends() const { return sends_; }
+  const auto& records() const { return records_; }
 
   [[gnu::cold]] difference differs_from(const trial_effects& other) const {
     if (thrown_ != other.thrown_) return "what is thrown";

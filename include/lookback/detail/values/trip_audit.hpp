@@ -7,14 +7,15 @@
 
 namespace lookback::detail {
 
-/// Writes a value, reads it back and compares the two. Throws if they differ.
+/// Writes a value, reads it back and compares the two. Throws if they differ, and else returns the copy.
 template <class T>
-[[gnu::cold]] void require_whole_trip(const T& value, const constant_table* constants = nullptr) {
+[[gnu::cold]] std::unique_ptr<T> require_whole_trip(const T& value,
+                                                    const constant_table* constants = nullptr) {
   bytes image;
   writer{image}.store(value);
   reader in{image};
   if (constants != nullptr) in.use_constants(*constants);
-  const std::unique_ptr<T> arrived{new T(blank<T>())};  // it may be too large for the stack
+  std::unique_ptr<T> arrived{new T(blank<T>())};  // it may be too large for the stack
   in.load(*arrived);
   if (comparison<likeness::equivalent> meaning; !meaning.same(value, *arrived) || !in.done()) {
     fail("a value differs after a trip between ranks or through a checkpoint, in ", type_name<T>(),
@@ -27,6 +28,7 @@ template <class T>
          " is iterated in another order after a trip through a serialize: remove the serialize, or use a "
          "std::map");
   }
+  return arrived;
 }
 
 /// Writes the values of one type. Where that relies on a `serialize` of the model's, it first tries whether
