@@ -32,6 +32,10 @@ class deferred_updates {
 
   void post(const posting& how, Update update) { waiting_.push_back({how, std::move(update)}); }
 
+  void visit_waiting(auto&& use) const {
+    for (const outgoing& each : waiting_) use(each.how.to, each.update);
+  }
+
   /// Keeps a posted update if its node is local, and otherwise passes it on.
   void serve(const message& head, byte_view payload) {
     const std::uint32_t slot = nodes_->find(head.subject);

@@ -8,8 +8,8 @@
 
 namespace lookback::detail {
 
-/// All that builders, file readers and checkpoints may do to a graph beyond its public interface. Guards have
-/// `node_hold`.
+/// All that builders, file readers, checkpoints and the check mode may do to a graph beyond its public
+/// interface. Guards have `node_hold`.
 struct graph_access {
   static endpoint& network(auto& graph) { return graph.part_.network(); }
   static const node_table& nodes(const auto& graph) { return graph.part_.nodes(); }
@@ -28,6 +28,8 @@ struct graph_access {
 
   /// The value that this rank has for a node, with no guard and no lock.
   static auto& value(auto& graph, node of) { return graph.part_.value(graph.slot_of(of)); }
+
+  static void set_inspector(auto& graph, auto inspect) { graph.part_.set_inspector(inspect); }
 
   /// Adds a node with a default value. Unlike `add`, it takes the id of a spawned node.
   static node restore_node(auto& graph, node_id id) { return graph.create(id, {}); }

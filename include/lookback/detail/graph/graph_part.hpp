@@ -95,6 +95,12 @@ class graph_part {
   /// Keeps an error for the next collective call to raise on all ranks.
   void note_fault(std::string text) { messages_.note_fault(std::move(text)); }
 
+  // For the check mode.
+
+  /// Has `synchronize` call this before it applies posted updates, and after. All ranks raise what it throws.
+  void set_inspector(void (*inspector)(graph_part&)) { inspect_ = inspector; }
+  const deferred_updates<Update>& posts() const { return posts_; }
+
   // Everything below is collective.
 
   /// Begins every collective call. Returns once all ranks are here and no request is open, and raises any
@@ -125,7 +131,11 @@ class graph_part {
       values_.publish();
     });
     for (const auto& [slot, weight] : std::exchange(new_weights_, {})) nodes_.reweigh(slot, weight);
-    if ((all & has_posts) != 0) apply_posts();
+    inspect();
+    if ((all & has_posts) != 0) {
+      apply_posts();
+      inspect();
+    }
     transfer([&] {
       if ((all & has_new_structure) != 0) {
         shape_.apply_changes();
@@ -213,7 +223,11 @@ class graph_part {
     });
   }
 
-  // These two are not collective.
+  // These three are not collective.
+
+  void inspect() {
+    if (inspect_ != nullptr) messages_.note_fault_of([&] { inspect_(*this); });
+  }
 
   void serve(const message& head, byte_view payload) {
     if (head.about >= topic::request) return locks_.serve(head, payload);
@@ -250,6 +264,7 @@ class graph_part {
   // It starts at a hash of this object's address, so that a handle from another graph is noticed too.
   std::uint32_t epoch_ = static_cast<std::uint32_t>(mix(reinterpret_cast<std::uintptr_t>(this)));
   int guards_ = 0;
+  void (*inspect_)(graph_part&) = nullptr;
   first_error lost_with_lock_;  // known on this rank only, until the next collective call
   first_error loss_;            // known on all ranks
 };
