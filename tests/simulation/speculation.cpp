@@ -24,8 +24,12 @@ enum class step { produce, deliver, consume };
 /// In key order, its stock is never empty.
 template <class Extra>
 struct trader : Extra {
-  std::function<void()>* if_empty;
+  const std::function<void()>* if_empty;
   int stock = 0;
+
+  bool operator==(const trader& other) const {
+    return stock == other.stock && this->counted() == other.counted();
+  }
 
   void start(auto& ctx) {
     ctx.self() == lookback::process_id{} ? ctx.send(ctx.self(), 0, step::produce)
@@ -149,7 +153,13 @@ TEST_CASE("the check mode shows a crash that only speculation would cause, and n
   CHECK(contains(errors, "step at time 0.75 (window 0, from process 1) comes before the"));
   const auto throwing = checked(std::type_identity<declared>{}, [] { throw std::runtime_error{"empty"}; });
   CHECK((throwing.second == 0 && !contains(throwing.first, "empty")));
-  CHECK(checked(std::type_identity<owned_counts>{}, std::abort) == std::pair{std::string{}, 0});
+}
+
+TEST_CASE("the check mode refuses a process that it cannot copy", "[check]") {
+  on_ranks(1, [](const communicator& world) {
+    market<owned_counts> model{world};
+    CHECK_ERROR(check(model.sim, 20), "cannot copy and assign test::stock::");
+  });
 }
 
 struct tree {

@@ -105,6 +105,8 @@ struct participant {
 
   const shape* model;
 
+  bool operator==(const participant&) const = default;
+
   static Time window(const auto& got) { return time_of<Time>(got.window); }
 
   void start(auto& ctx) {
@@ -144,6 +146,8 @@ struct basic_scribe : participant<basic_scribe<Time>, Time> {
   std::vector<line> log{}, jobs{};
   Time free_since = 0;
   std::vector<char> ballast = std::vector<char>(this->model->ballast);  // makes snapshots rare
+
+  bool operator==(const basic_scribe&) const = default;
 
   void absorb(const note& got, auto& ctx) {
     const line written = record(got.token, ctx);
@@ -196,6 +200,8 @@ template <class Time>
 struct basic_counter : participant<basic_counter<Time>, Time> {
   std::uint64_t chain = 0, sum = 0;
   std::optional<Time> timer{};
+
+  bool operator==(const basic_counter&) const = default;
 
   void absorb(const note& got, auto& ctx) {
     if (got.window > 0) {

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <deque>
 #include <set>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "lookback/detail/check/checked_step.hpp"
 #include "lookback/detail/check/crash_note.hpp"
+#include "lookback/detail/check/journal.hpp"
 #include "lookback/model/random.hpp"
 
 namespace lookback::detail {
@@ -22,25 +21,23 @@ class speculation_trial {
   using step = checked_step<Model, Process>;
 
  public:
-  /// The late event is one of this many before the present one.
-  static constexpr std::size_t steps_back = 8;
+  speculation_trial(trial_runner<Model, Process>& runner, random_stream& random, process_id self)
+      : runner_{&runner}, random_{&random}, self_{self} {}
 
-  speculation_trial(effects<Model>& scratch, random_stream& random, process_id self)
-      : scratch_{&scratch}, random_{&random}, self_{self} {}
-
-  void run(const std::deque<step>& recent, const step& current) {
+  /// The late event is one of `recent`, which must be complete.
+  void run(const auto& recent, const step& current) {
     std::vector<const step*> steps;
     std::vector<std::size_t> from_others;
-    for (std::size_t index = recent.size() - std::min(recent.size(), steps_back); index < recent.size();
-         ++index) {
-      if (recent[index].handled.sender != self_) from_others.push_back(steps.size());
-      steps.push_back(&recent[index]);
+    for (const step& each : recent) {
+      if (each.handled.sender != self_) from_others.push_back(steps.size());
+      steps.push_back(&each);
     }
     if (from_others.empty()) return;
     steps.push_back(&current);
     const auto from_late = std::span{steps}.subspan(from_others[random_->below(from_others.size())]);
     const step& late = *from_late[0];
 
+    runner_->charge(cost_of_note);
     const std::string trial = concat("a trial of speculation at process ", self_, " (", type_name<Process>(),
                                      "): ", current.describe(), " comes before ", late.describe());
     // A debugger stops a crash before the note is printed, so the first trial of each kind is announced.
@@ -53,26 +50,28 @@ class speculation_trial {
   }
 
  private:
+  static constexpr std::size_t cost_of_note = 15'000;
+
   /// What the process has sent to itself because of a missing event is missing too.
   void run_without_first(std::span<const step* const> steps) {
     const bool whole_link = random_->bernoulli(0.5);
-    auto state = std::make_unique<Process>(*steps[0]->before);
+    auto state = runner_->copy(*steps[0]->before);
     std::set<std::uint64_t> never_sent;
     for (const step* each : steps) {
       const bool late = each == steps[0] || (whole_link && each->handled.sender == steps[0]->handled.sender);
       bool as_before = false;
       if (!late && !never_sent.contains(each->handled.id) && can_meet<Model>(each->handled, *state)) {
-        const outcome<Model, Process> again{*state, self_, each->handled, *scratch_};
-        if (!again.effects.thrown().empty()) return;
-        as_before = again.effects.differs_from(each->result.effects).empty();
-        state = std::make_unique<Process>(*again.after);  // as a snapshot would
+        const trial_effects<Model> again = runner_->advance(*state, self_, each->handled);
+        if (!again.thrown().empty()) return;
+        as_before = again.differs_from(each->result->effects).empty();
+        state = runner_->copy(*state);  // as a snapshot would
       }
       if (as_before) continue;
-      for (const event<Model>& sent : each->result.effects.sends()) never_sent.insert(sent.id);
+      for (const event<Model>& sent : each->result->effects.sends()) never_sent.insert(sent.id);
     }
   }
 
-  effects<Model>* scratch_;
+  trial_runner<Model, Process>* runner_;
   random_stream* random_;
   process_id self_;
 };
