@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "lookback/detail/containers/index_map.hpp"
+#include "lookback/detail/containers/large_vector.hpp"
 #include "lookback/detail/support/fail.hpp"
 #include "lookback/graph/node.hpp"
 
