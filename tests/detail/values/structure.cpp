@@ -294,3 +294,17 @@ static_assert(!comparable<everything>);
 
 }  // namespace
 }  // namespace test::structure
+
+namespace test::structure {
+
+struct named {
+  std::string name;
+  bool operator==(const named&) const = default;
+};
+struct renamed : named {};
+struct counted : named {
+  int count = 0;
+};
+static_assert(comparable<renamed> && !comparable<counted>);
+
+}  // namespace test::structure

@@ -121,8 +121,9 @@ void require_not_past(const wakeup<Time>& next, Time now) {
 /// A wake-up as an event. Its payload is the declared `as_of`; the caller sets `receiver`, `serial` and the
 /// VLT.
 template <class Model, class Process>
-[[gnu::always_inline]] inline event<Model> wakeup_event(const wakeup<typename Model::time>& next, wakeup_place place,
-                                 process_id self, std::uint64_t seed) {
+[[gnu::always_inline]] inline event<Model> wakeup_event(const wakeup<typename Model::time>& next,
+                                                        wakeup_place place, process_id self,
+                                                        std::uint64_t seed) {
   event<Model> made{};
   made.time = next.time;
   made.id = event_hash(mix(~seed), next.time, self);

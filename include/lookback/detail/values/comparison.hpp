@@ -80,9 +80,20 @@ void write_without_padding(writer& out, const T& value) {
   }
 }
 
-/// A type's `operator==` compares its contents. That of a smart pointer does not.
+template <class T, class Base, class Other>
+constexpr bool adds_to(bool (Base::* /*equals*/)(Other) const) {
+  return !std::is_polymorphic_v<Base> && sizeof(T) > sizeof(Base);
+}
+
+/// A T has members that the `operator==` of its base knows nothing of.
 template <class T>
-concept own_equality = std::equality_comparable<T> && !requires {
+concept inherits_equality = requires {
+  requires adds_to<T>(&T::operator==);
+};
+
+/// A type's `operator==` compares all its contents. That of a smart pointer does not.
+template <class T>
+concept own_equality = std::equality_comparable<T> && !inherits_equality<T> && !requires {
   typename T::element_type;
 };
 
