@@ -91,9 +91,23 @@ concept inherits_equality = requires {
   requires adds_to<T>(&T::operator==);
 };
 
+/// A container's `operator==` is declared for any elements, but compiles only if they have one.
+template <class T>
+constexpr bool equality_compiles() {
+  if constexpr (!std::equality_comparable<T>) {
+    return false;
+  } else if constexpr (form_of<T> == form::aggregate || requires { typename T::element_type; }) {
+    return true;
+  } else {
+    return []<class... Parts>(mp::mp_list<Parts...>) {
+      return (equality_compiles<std::remove_cv_t<Parts>>() && ...);
+    }(decltype(named_contents<T>()){});
+  }
+}
+
 /// A type's `operator==` compares all its contents. That of a smart pointer does not.
 template <class T>
-concept own_equality = std::equality_comparable<T> && !inherits_equality<T> && !requires {
+concept own_equality = equality_compiles<T>() && !inherits_equality<T> && !requires {
   typename T::element_type;
 };
 

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -63,10 +64,17 @@ inline constexpr bool is_std_array = false;
 template <class T, std::size_t Size>
 inline constexpr bool is_std_array<std::array<T, Size>> = true;
 
-/// Containers are known by their interface, so that their headers need not be included. A class that derives
-/// from one, and may have more members, does not end its template arguments with the allocator.
+/// Whether the compiler's name for a type begins with the given text.
 template <class T>
-concept container = std::same_as < mp::mp_back<T>,
+constexpr bool named(std::string_view start) {
+  const std::string_view spelling = __PRETTY_FUNCTION__;
+  return spelling.substr(spelling.find("T = ") + 4).starts_with(start);
+}
+
+/// The standard containers are known by their interface, so that their headers need not be included. Others
+/// with that interface may hold more than their elements, such as the capacity of a ring.
+template <class T>
+concept container = named<T>("std::") && std::same_as < mp::mp_back<T>,
 typename T::allocator_type > &&requires(T& all) {
   all.begin();
   all.clear();
@@ -79,7 +87,7 @@ concept keyed = container<T> &&
      (std::is_empty_v<typename T::hasher> && std::is_empty_v<typename T::key_equal>));
 
 template <class T>
-concept adaptor = std::same_as < mp::mp_second<T>,
+concept adaptor = named<T>("std::") && std::same_as < mp::mp_second<T>,
 typename T::container_type > &&sizeof(T) <= sizeof(typename T::container_type) + alignof(T) &&
     requires(T& all) {
   all.pop();
@@ -188,6 +196,22 @@ auto parts() {
 /// The types that a T directly holds.
 template <class T>
 using parts_of = decltype(forms::parts<std::remove_cv_t<T>>());
+
+/// The types within a wrapper or a container that the library does not see into, as far as it names them.
+template <class T>
+auto named_contents() {
+  if constexpr (form_of<T> != form::opaque)
+    return parts_of<T>{};
+  else if constexpr (requires {
+                       typename T::element_type;
+                       typename mp::mp_front<T>;
+                     })
+    return mp::mp_list<std::remove_cv_t<mp::mp_front<T>>>{};
+  else if constexpr (requires { typename T::value_type; })
+    return mp::mp_remove<mp::mp_list<typename T::value_type>, T>{};
+  else
+    return mp::mp_list<>{};
+}
 
 /// What a search makes of one type.
 enum class finding { found, clear, look_inside };

@@ -72,12 +72,28 @@ concept plain_data = raw_copyable<T> && requires {
 
 namespace probe {
 
+/// Boost's `serialize` for a container or a pointer is declared for any contents, but compiles only for some.
+template <class T>
+constexpr bool boost_can_write() {
+  if constexpr (!requires { sizeof(T); }) {
+    return false;
+  } else if constexpr (form_of<T> == form::scalar || !has_serialize<T>) {
+    return form_of<T> == form::scalar;
+  } else if constexpr (forms::named<T>("std::") || forms::named<T>("boost::")) {
+    return []<class... Parts>(mp::mp_list<Parts...>) {
+      return (boost_can_write<std::remove_cv_t<Parts>>() && ...);
+    }(decltype(named_contents<T>()){});
+  } else {
+    return true;
+  }
+}
+
 template <class T>
 constexpr bool own_serialize() {
   if constexpr (form_of<T> == form::owner) {
-    return has_serialize<T> && has_serialize<mp::mp_front<parts_of<T>>>;
+    return boost_can_write<T>() && has_serialize<mp::mp_front<parts_of<T>>>;
   } else if constexpr ((form_of<T> == form::aggregate && !lists_members<T>) || form_of<T> == form::opaque) {
-    return has_serialize<T>;
+    return boost_can_write<T>();
   } else {
     return false;
   }
