@@ -26,7 +26,9 @@ struct part_unknown_to_boost {
     if constexpr (archived<T> || loads_format_1<T> || form_of<T> == form::scalar)
       return finding::clear;
     else
-      return has_serialize<T> && !lists_members<T> ? finding::look_inside : finding::found;
+      return has_serialize<T> && !lists_members<T> && form_of<T> != form::owner && form_of<T> != form::opaque
+                 ? finding::look_inside
+                 : finding::found;
   }
 };
 

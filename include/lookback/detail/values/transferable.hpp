@@ -91,7 +91,7 @@ constexpr bool boost_can_write() {
 template <class T>
 constexpr bool own_serialize() {
   if constexpr (form_of<T> == form::owner) {
-    return boost_can_write<T>() && has_serialize<mp::mp_front<parts_of<T>>>;
+    return has_serialize<T> && own_serialize<mp::mp_front<parts_of<T>>>();
   } else if constexpr ((form_of<T> == form::aggregate && !lists_members<T>) || form_of<T> == form::opaque) {
     return boost_can_write<T>();
   } else {
