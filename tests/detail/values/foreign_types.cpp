@@ -45,7 +45,7 @@ struct state {
   std::map<int, bare, ordering> by_function{nullptr};
   std::priority_queue<int, std::vector<int>, std::function<bool(int, int)>> heap;
   std::priority_queue<int, std::vector<int>, ordering> by_pointer;
-  boost::circular_buffer<bare> ring = boost::circular_buffer<bare>(4);
+  std::vector<boost::circular_buffer<bare>> rings;
   more_than_vector derived;
   std::vector<std::any> anything;
   std::optional<std::function<void()>> callback;
