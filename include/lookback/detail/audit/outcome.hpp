@@ -16,10 +16,15 @@ namespace lookback::detail {
 /// Empty if two things are alike, and else words that say where they differ.
 using difference = std::string;
 
+[[gnu::cold, gnu::noinline]] inline difference difference_in(const std::type_info& type,
+                                                             const difference_path& way) {
+  return concat(type_name(type), way.path());
+}
+
 template <class T>
 difference difference_of(const T& left, const T& right) {
   comparison<likeness::equivalent> compared;
-  return compared.same(left, right) ? difference{} : type_name<T>() + compared.path();
+  return compared.same(left, right) ? difference{} : difference_in(typeid(T), compared);
 }
 
 /// What one call of a handler has done outside its process. Nothing of it is really sent or emitted.

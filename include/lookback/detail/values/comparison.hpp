@@ -128,10 +128,36 @@ struct incomparable_part {
 template <class T>
 concept comparable = !contains<T, incomparable_part>::value;
 
+/// The way to the first difference between two values. It is put together from its end, on the way out of the
+/// values.
+class difference_path {
+ public:
+  /// Such as ".jobs[2].size". It may be empty.
+  const std::string& path() const { return path_; }
+
+ protected:
+  // Each returns false, which is the comparison's answer.
+  [[gnu::cold, gnu::noinline]] bool differs_in_member(std::string_view name) {
+    path_ = concat(".", name, path_);
+    return false;
+  }
+  [[gnu::cold, gnu::noinline]] bool differs_in_element(std::size_t index) {
+    path_ = concat("[", index, "]", path_);
+    return false;
+  }
+  bool differs_as_a_whole() {
+    path_.clear();
+    return false;
+  }
+
+ private:
+  std::string path_;
+};
+
 /// Finds the first part in which two values differ. A part that is not `comparable` counts as the same unless
 /// its `serialize` shows otherwise.
 template <likeness Wanted>
-class comparison {
+class comparison : public difference_path {
  public:
   template <class T>
   bool same(const T& left, const T& right) {
@@ -167,19 +193,10 @@ class comparison {
     }
   }
 
-  /// After `same` has returned false: the way to the difference, such as ".jobs[2].size". It may be empty.
-  const std::string& path() const { return path_; }
-
   /// After `same` has returned false: whether a hash table has the same entries in another order.
   bool only_order() const { return only_order_; }
 
  private:
-  /// Adds a step to the front of the path, on the way out of a difference.
-  [[gnu::cold, gnu::noinline]] bool differs_at(const std::string& step) {
-    path_.insert(0, step);
-    return false;
-  }
-
   template <class T>
   bool same_opaque(const T& left, const T& right) {
     if constexpr (own_equality<T>) {
@@ -201,18 +218,14 @@ class comparison {
     return with_parts(left, [&](const auto&... ones) {
       return with_parts(right, [&](const auto&... others) {
         std::size_t index = 0;
-        return ((same(ones, others) && ++index > 0) && ...) || differs_at(name_of_part<T>(index));
+        if (((same(ones, others) && ++index > 0) && ...)) return true;
+        if constexpr (form_of<T> == form::aggregate && !lists_members<T>) {
+          return differs_in_member(member_names<T>[index]);
+        } else {
+          return differs_in_element(index);
+        }
       });
     });
-  }
-
-  template <class T>
-  [[gnu::cold]] static std::string name_of_part(std::size_t index) {
-    if constexpr (form_of<T> == form::aggregate && !lists_members<T>) {
-      return concat(".", member_names<T>[index]);
-    } else {
-      return concat("<", index, ">");
-    }
   }
 
   template <class T>
@@ -241,7 +254,7 @@ class comparison {
       if (!same<std::conditional_t<
               std::same_as<mp::mp_front<parts_of<T>>, bool> && form_of<T> == form::sequence, bool, element>>(
               *one, *other))
-        return hashed_container<T> ? (path_.clear(), false) : differs_at(concat("[", index, "]"));
+        return hashed_container<T> ? differs_as_a_whole() : differs_in_element(index);
     }
     return other == std::end(right);
   }
@@ -273,7 +286,6 @@ class comparison {
     }
   }
 
-  std::string path_;
   bool only_order_ = false;
 };
 

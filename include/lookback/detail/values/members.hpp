@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <boost/mp11/algorithm.hpp>
-#include <boost/preprocessor/repetition/enum_params.hpp>
 #include <boost/preprocessor/repetition/repeat.hpp>
-#include <boost/preprocessor/repetition/repeat_from_to.hpp>
 #include <cstddef>
 #include <cstdlib>
 #include <string_view>
@@ -63,23 +61,30 @@ struct arity<0> {
   static constexpr decltype(auto) bind(auto& /*value*/, auto&& use) { return use(); }
 };
 
-#define LOOKBACK_EMPTY_BRACES(z, index, unused) {},
-#define LOOKBACK_ARITY(z, count, unused)                                \
-  template <>                                                           \
-  struct arity<count> {                                                 \
-    template <class T, class... Next>                                   \
-    static constexpr bool fits = requires {                             \
-      T{BOOST_PP_REPEAT_##z(count, LOOKBACK_EMPTY_BRACES, ) Next{}...}; \
-    };                                                                  \
-                                                                        \
-    static constexpr decltype(auto) bind(auto& value, auto&& use) {     \
-      auto& [BOOST_PP_ENUM_PARAMS_Z(z, count, member)] = value;         \
-      return use(BOOST_PP_ENUM_PARAMS_Z(z, count, member));             \
-    }                                                                   \
+// The arity 1 + `more`.
+#define LOOKBACK_NEXT_BRACES(z, index, unused) \
+  , {}
+#define LOOKBACK_NEXT_MEMBER(z, index, unused) , member##index
+#define LOOKBACK_ARITY(z, more, unused) \
+  LOOKBACK_ARITY_OF(z, more, first BOOST_PP_REPEAT_##z(more, LOOKBACK_NEXT_MEMBER, ))
+#define LOOKBACK_ARITY_OF(z, more, ...)                                   \
+  template <>                                                             \
+  struct arity<1 + (more)> {                                              \
+    template <class T, class... Next>                                     \
+    static constexpr bool fits = requires {                               \
+      T{{} BOOST_PP_REPEAT_##z(more, LOOKBACK_NEXT_BRACES, ), Next{}...}; \
+    };                                                                    \
+                                                                          \
+    static constexpr decltype(auto) bind(auto& value, auto&& use) {       \
+      auto& [__VA_ARGS__] = value;                                        \
+      return use(__VA_ARGS__);                                            \
+    }                                                                     \
   };
-BOOST_PP_REPEAT_FROM_TO(1, 65, LOOKBACK_ARITY, )
+BOOST_PP_REPEAT(64, LOOKBACK_ARITY, )
+#undef LOOKBACK_ARITY_OF
 #undef LOOKBACK_ARITY
-#undef LOOKBACK_EMPTY_BRACES
+#undef LOOKBACK_NEXT_MEMBER
+#undef LOOKBACK_NEXT_BRACES
 
 template <std::size_t>
 using any_at = any;

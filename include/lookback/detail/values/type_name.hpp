@@ -6,9 +6,13 @@
 
 namespace lookback::detail {
 
+[[gnu::noinline]] inline std::string type_name(const std::type_info& type) {
+  return boost::core::demangle(type.name());
+}
+
 template <class T>
 std::string type_name() {
-  return boost::core::demangle(typeid(T).name());
+  return type_name(typeid(T));
 }
 
 }  // namespace lookback::detail
