@@ -1,6 +1,7 @@
 // A sound model, into which each value of MISTAKE puts one mistake. The comment there is the message
 // expected.
 
+#include <lookback/graph.hpp>
 #include <lookback/lookback.hpp>
 #include <memory>
 

@@ -17,7 +17,7 @@ class Mistakes(Case):
         return self.compile("-fsyntax-only", "-include", self.folder / "all.hpp", f"-DMISTAKE={mistake}", MODEL)
 
     def test_the_sound_model_compiles_and_each_mistake_has_its_message(self):
-        (self.folder / "all.hpp").write_text("#include <lookback/lookback.hpp>\n")
+        (self.folder / "all.hpp").write_text("#include <lookback/graph.hpp>\n#include <lookback/lookback.hpp>\n")
         self.assertEqual(self.compile("-x", "c++-header", self.folder / "all.hpp", "-o", self.folder / "all.hpp.gch"), [])
         self.assertEqual(self.errors(0), [])
         expected = re.findall(r"MISTAKE == (\d+) +// (.*)", MODEL.read_text())

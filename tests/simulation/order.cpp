@@ -288,8 +288,9 @@ TEST_CASE("a send with an early look-back time goes before what is queued", "[en
   on_ranks(1, [&](const communicator& world) {
     auto sim = make(world, 1, lines, {.protocol = protocol::optimistic});
     for (const int time : {0, 1, 5}) sim.inject(id(0), time, signal{time, time == 0 ? 1.0 : 0.0});
-    sim.run_until(10);
-    CHECK(all_seen(sim) == std::vector<std::int64_t>{0, 1, 7, 5});
+    // The audit objects only because the event at 7 has really overtaken the one at 5.
+    CHECK_ERROR(sim.run_until(10),
+                "at time 7 (window 4, from process 0) and the test::scripted::signal at time 5");
   });
 }
 

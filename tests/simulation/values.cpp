@@ -136,7 +136,7 @@ TEST_CASE_METHOD(sequential_run, "they are saved and resumed", "[checkpoints]") 
   CHECK(joined == log);
 }
 
-TEST_CASE_METHOD(sequential_run, "each record type has its own files", "[output]") {
+TEST_CASE_METHOD(sequential_run, "each record type has its own files", "[io]") {
   std::array<std::ptrdiff_t, 2> emitted{};
   on_ranks(2, [&](const communicator& world) {
     market run{world, {}};

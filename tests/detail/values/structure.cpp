@@ -120,7 +120,7 @@ TEST_CASE("every standard container travels within a plain struct, and differenc
       {[](everything& all) { all.line[0].paint = colour::red; }, ".line[0].paint"},
       {[](everything& all) { all.gaps.back() = 0; }, ".gaps[1]"},
       {[](everything& all) { all.chain.clear(); }, ".chain"},
-      {[](everything& all) { all.index["k"][0] = 5; }, ".index[0]<1>[0]"},
+      {[](everything& all) { all.index["k"][0] = 5; }, ".index[0][1][0]"},
       {[](everything& all) { all.table[20] = "score"; }, ".table"},
       {[](everything& all) { all.heap.pop(); }, ".heap[0]"},
       {[](everything& all) { all.either = point{}; }, ".either"},
