@@ -76,5 +76,19 @@ TEST_CASE("what can be seen of a state is compared and measured, whatever else i
   CHECK(heap_bytes(other) >= heap_bytes(one) + 1000);
 }
 
+class reminder {
+ public:
+  explicit reminder(double once) : due_{once} { due_.reset(); }
+  bool is_set() const { return due_.has_value(); }
+
+ private:
+  std::optional<double> due_;
+};
+
+TEST_CASE("what an empty optional has left in a class is no difference", "[values]") {
+  CHECK_FALSE(reminder{1}.is_set());
+  CHECK(equivalent(reminder{1}, reminder{2}));
+}
+
 }  // namespace
 }  // namespace test::foreign

@@ -139,11 +139,11 @@ class auditor final : event_inspector<Model> {
     const outcome<Model, Process> second{state, self, next, local_->out()};
     if (!first.effects.thrown().empty() && !second.effects.thrown().empty())
       return;  // the states are half changed
-    if (const difference found = first.differs_from(second); !found.empty()) {
+    if (const difference found = first.differs_from(second, doubtful_bytes::ignore); !found.empty()) {
       fail(at<Process>(self), describe_event<Model>(next, next.vlt()),
            " gives another result when it is handled again, in ", found,
-           ": the handler is not deterministic, or keeps state outside the process (a global, a static, a "
-           "shared pointer)");
+           ": the handler is not deterministic, leaves that uninitialized, or keeps state outside the "
+           "process (a global, a static, a shared pointer)");
     }
   }
 

@@ -22,8 +22,8 @@ using difference = std::string;
 }
 
 template <class T>
-difference difference_of(const T& left, const T& right) {
-  comparison<likeness::equivalent> compared;
+difference difference_of(const T& left, const T& right, doubtful_bytes doubt = doubtful_bytes::compare) {
+  comparison<likeness::equivalent> compared{doubt};
   return compared.same(left, right) ? difference{} : difference_in(typeid(T), compared);
 }
 
@@ -57,28 +57,29 @@ class trial_effects {
   const lean_vector<event<Model>>& sends() const { return sends_; }
   const auto& records() const { return records_; }
 
-  [[gnu::cold]] difference differs_from(const trial_effects& other) const {
+  [[gnu::cold]] difference differs_from(const trial_effects& other,
+                                        doubtful_bytes doubt = doubtful_bytes::compare) const {
     if (thrown_ != other.thrown_) return "what is thrown";
     if (sends_.size() != other.sends_.size()) return "the number of sends";
     difference found;
     for (std::size_t index = 0; index < sends_.size() && found.empty(); ++index)
-      found = between_sends(sends_[index], other.sends_[index]);
+      found = between_sends(sends_[index], other.sends_[index], doubt);
     if constexpr (Model::emits) {
       if (records_.size() != other.records_.size()) return "the number of records";
       for (std::size_t index = 0; index < records_.size() && found.empty(); ++index)
-        found = difference_of(records_[index], other.records_[index]);
+        found = difference_of(records_[index], other.records_[index], doubt);
     }
     return found;
   }
 
  private:
-  static difference between_sends(const event<Model>& one, const event<Model>& other) {
+  static difference between_sends(const event<Model>& one, const event<Model>& other, doubtful_bytes doubt) {
     if (one.time != other.time || one.tie != other.tie || one.receiver_index() != other.receiver_index() ||
         one.process_type != other.process_type || one.event_type != other.event_type) {
       return "the time, receiver or type of a send";
     }
     return payloads<Model>::visit(one, [&]<class Value>(const Value& value) {
-      return difference_of<Value>(value, payloads<Model>::template get<Value>(other));
+      return difference_of<Value>(value, payloads<Model>::template get<Value>(other), doubt);
     });
   }
 
@@ -94,9 +95,10 @@ struct outcome {
   [[gnu::cold]] outcome(const Process& before, process_id self, const event<Model>& next, effects<Model>& out)
       : after{new Process(before)}, effects{*after, self, next, out} {}
 
-  [[gnu::cold]] difference differs_from(const outcome& other) const {
-    const difference found = effects.differs_from(other.effects);
-    return found.empty() ? difference_of(*after, *other.after) : found;
+  [[gnu::cold]] difference differs_from(const outcome& other,
+                                        doubtful_bytes doubt = doubtful_bytes::compare) const {
+    const difference found = effects.differs_from(other.effects, doubt);
+    return found.empty() ? difference_of(*after, *other.after, doubt) : found;
   }
 
   std::unique_ptr<Process> after;  // a state may be too large for the stack

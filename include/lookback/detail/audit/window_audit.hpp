@@ -73,9 +73,9 @@ class window_audit {
       const trial_effects<Model> late_second{*early_first.after, self, late, *scratch_};
       const trial_effects<Model> early_second{*late_first.after, self, early, *scratch_};
       if (!late_second.thrown().empty()) return {};  // the run itself will raise it
-      found = early_first.effects.differs_from(early_second);
-      if (found.empty()) found = late_first.effects.differs_from(late_second);
-      if (found.empty()) found = difference_of(*early_first.after, *late_first.after);
+      found = early_first.effects.differs_from(early_second, doubtful_bytes::ignore);
+      if (found.empty()) found = late_first.effects.differs_from(late_second, doubtful_bytes::ignore);
+      if (found.empty()) found = difference_of(*early_first.after, *late_first.after, doubtful_bytes::ignore);
     }
     if (found.empty()) return {};
     return concat(describe_event<Model>(early, early.vlt()), " and ", describe_event<Model>(late, late.vlt()),

@@ -26,6 +26,13 @@ enum class likeness {
   equivalent,
 };
 
+/// What to make of the bytes of a class that cannot be seen into and may hold a union. An empty
+/// `std::optional` is one: its bytes are whatever was left there, so equal values can differ in them.
+enum class doubtful_bytes {
+  ignore,   ///< so that a sound model is never stopped
+  compare,  ///< so that no fault is passed
+};
+
 /// The bytes of a T can be had without its padding.
 template <class T>
 concept has_memory_image = std::has_unique_object_representations_v<T> || std::is_empty_v<T>
@@ -159,6 +166,8 @@ class difference_path {
 template <likeness Wanted>
 class comparison : public difference_path {
  public:
+  explicit comparison(doubtful_bytes doubt = doubtful_bytes::ignore) : doubt_{doubt} {}
+
   template <class T>
   bool same(const T& left, const T& right) {
     constexpr form is = form_of<T>;
@@ -199,10 +208,12 @@ class comparison : public difference_path {
  private:
   template <class T>
   bool same_opaque(const T& left, const T& right) {
+    if constexpr (has_memory_image<T> && !own_equality<T>) {
+      if (plain_data<T> || std::has_unique_object_representations_v<T> || doubt_ == doubtful_bytes::compare)
+        return same_bytes(left, right);
+    }
     if constexpr (own_equality<T>) {
       return left == right || !(left == left);  // it may hold a NaN
-    } else if constexpr (has_memory_image<T>) {
-      return same_bytes(left, right);
     } else if constexpr (archived<T>) {
       bytes one, other;
       writer{one}.store(left);
@@ -269,7 +280,7 @@ class comparison : public difference_path {
                  return right.equal_range(one);
              }();
              return std::any_of(first, last,
-                                [&](const auto& other) { return comparison{}.same(one, other); });
+                                [&](const auto& other) { return comparison{doubt_}.same(one, other); });
            });
   }
 
@@ -286,6 +297,7 @@ class comparison : public difference_path {
     }
   }
 
+  doubtful_bytes doubt_;
   bool only_order_ = false;
 };
 
