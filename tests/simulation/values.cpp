@@ -70,7 +70,7 @@ struct shop {
 };
 
 struct market {
-  market(const communicator& world, lookback::options<> options) : sim{world, options} {
+  market(const communicator& world, const lookback::options<>& options) : sim{world, options} {
     const std::array tariffs{sim.share(tariff{{1, 2, 3}}), sim.share(tariff{{40, 50, 60}})};
     sim.add(12, [&](std::size_t index) { return shop{tariffs.at(index % 2), {}, {}, index}; });
     sim.on_output<sale>([&](const sale& each) {
