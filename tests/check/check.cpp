@@ -130,7 +130,7 @@ TEST_CASE("a wide window is found in containers, even if it first occurs late in
     const auto only = sim.add(1, [](std::size_t) { return ledger{}; })[0];
     sim.inject(only, 0, events);
     sim.inject(only, events + 0.5, ledger::audit{});
-    CHECK_ERROR(check(sim, events + 1), "ledger.arrivals[0]<1>[");
+    CHECK_ERROR(check(sim, events + 1), "ledger.arrivals[0][1][");
   });
 }
 

@@ -58,7 +58,7 @@ std::string verdict(fault flaw, protocol chosen, int ranks = 2, double from_time
   on_ranks(ranks, [&](const communicator& world) {
     lookback::simulation<server, job> sim{world, {.protocol = chosen}};
     sim.add(16, [&](std::size_t) { return server{flaw, from_time}; });
-    errors.push_back(error_of([&] { sim.run_until(4 * from_time + 50); }));
+    errors.push_back(error_of([&] { sim.run_until(10 * from_time + 50); }));
   });
   CHECK(std::ranges::count(errors, errors[0]) == ranks);
   return errors[0];

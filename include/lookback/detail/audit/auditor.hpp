@@ -50,8 +50,10 @@ class auditor final : event_inspector<Model> {
   /// A trial calls a few handlers, and copies and compares the state, at the speed of node-based containers.
   static constexpr std::uint64_t least_cost = 6;
   static constexpr std::uint64_t bytes_per_cost = 24;
+  /// Keeping a state is only one copy, and so that much cheaper.
+  static constexpr std::uint64_t copies_per_trial = 3;
   /// A sample follows a process with windows for so many events at most.
-  static constexpr int events_followed = 4;
+  static constexpr int events_followed = 16;
 
   template <class Process>
   static constexpr bool has_windows = restorable_process<Process> &&
@@ -107,8 +109,9 @@ class auditor final : event_inspector<Model> {
     of_type<Process>& type = std::get<of_type<Process>>(types_);
     std::uint64_t& spent = type.spent[next.event_type];
     const bool wanted = !first_cases() || spent < first_cases_cost;
-    const auto charge = [&] {
-      const std::uint64_t cost = least_cost + (sizeof(Process) + heap_bytes(receiver.state)) / bytes_per_cost;
+    const auto charge = [&](std::uint64_t parts_per_trial = 1) {
+      const std::uint64_t cost =
+          (least_cost + (sizeof(Process) + heap_bytes(receiver.state)) / bytes_per_cost) / parts_per_trial;
       (first_cases() ? spent : next_sample_) += first_cases() ? cost : spacing * cost;
     };
     if constexpr (Model::restorable) {
@@ -126,7 +129,7 @@ class auditor final : event_inspector<Model> {
       if (!wanted || !next.has_window() ||
           !(speculating_ || declared_speculative<Process> || self_contained<Process>))
         return false;
-      charge();
+      charge(copies_per_trial);
       type.windows.remember(receiver.state, self, next);
       return true;
     }
