@@ -41,7 +41,7 @@ class auditor final : event_inspector<Model> {
  private:
   // Costs are counted in events of a simple model.
   static constexpr std::uint64_t never = ~std::uint64_t{};
-  /// Enough for most types of event to occur, and over within a millisecond.
+  /// Enough for most types of event to occur, yet a small part of a real run.
   static constexpr std::uint64_t first_events = 16'384;
   /// What the first cases of each pair of types may cost: several hundred trials of a small state.
   static constexpr std::uint64_t first_cases_cost = 4096;

@@ -49,8 +49,8 @@ class trip_audit {
   }
 
  private:
-  /// A trial costs about as much as writing ten values, so this share of them adds 2%. The period is a prime,
-  /// so that the sample does not fall in step with a model that cycles through its values.
+  /// A trial builds two archives, so it must be rare. The period is a prime, so that the sample does not fall
+  /// in step with a model that cycles through its values.
   static constexpr std::uint64_t period = 509;
 
   void sample(const T& value, const constant_table* constants) {
