@@ -22,7 +22,7 @@ class blif_reader {
   blif_reader(std::istream& in, std::string file) : lines_{in, std::move(file)} {}
 
   /// `fixed` names the inputs and buses that the user sets, which tells an enable from the clock it gates.
-  netlist read(const std::set<std::string>& fixed = {}) {
+  netlist read(const std::set<std::string>& fixed = {}, bool as_version_0_1 = false) {
     const blif_file parsed = blif_parser{lines_}.parse();
     flat_ = hierarchy{parsed, lines_}.flatten();
 
@@ -32,14 +32,16 @@ class blif_reader {
       if (each.driven == 0) lines_.refuse_at(each.used, "the net " + each.driver.net + " is undriven");
       if (each.driver.kind == cell_kind::latch) latches.push_back(net);
     }
-    const std::set<std::uint32_t> clocks = clock_finder{flat_, fixed, lines_}.clocks_of(latches);
+    std::set<std::uint32_t> clocks;
+    if (!as_version_0_1) clocks = clock_finder{flat_, fixed, lines_}.clocks_of(latches);
     for (const std::uint32_t net : clocks) flat_.nets[net].driver.kind = cell_kind::clock;
 
     netlist design = in_order();
     if (parsed.clock_event_line != 0 && std::ranges::count(design.cells, cell_kind::clock, &cell::kind) > 1)
       lines_.refuse_at(parsed.clock_event_line,
                        ".clock_event is not supported with several clocks: all rise together");
-    design.low_bits_first = parsed.by_yosys;
+    design.as_version_0_1 = as_version_0_1;
+    design.low_bits_first = parsed.by_yosys && !as_version_0_1;
     // Synthesis assumes clocks without skew or glitches, and leaves it to later tools to make them so.
     design.latches_wait = (parsed.has_instances || !clocks.empty()) && can_race(design);
     return design;

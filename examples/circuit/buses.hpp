@@ -25,9 +25,11 @@ using bus_value =
 using buses = std::map<std::string, std::map<unsigned, std::uint32_t>>;
 
 /// The index in a name like a[3]. The bound on it keeps the value of a bus small.
-inline std::optional<int> index_in(const std::string& name) {
+inline std::optional<int> index_in(const netlist& design, std::uint32_t port) {
+  const std::string& name = design.cells[port].net;
   const std::size_t open = name.rfind('[');
-  if (open == std::string::npos || open == 0) return std::nullopt;
+  if (open == std::string::npos || open == 0 || (design.as_version_0_1 && name[open + 1] == '-'))
+    return std::nullopt;
   int index = 0;
   const auto [stop, fault] = std::from_chars(name.data() + open + 1, name.data() + name.size(), index);
   if (fault != std::errc{} || std::string_view{stop} != "]" || index < -65'535 || index > 65'535)
@@ -38,12 +40,12 @@ inline std::optional<int> index_in(const std::string& name) {
 inline buses buses_of(const netlist& design, const std::vector<std::uint32_t>& ports) {
   buses found;
   for (const std::uint32_t port : ports) {
-    if (!index_in(design.cells[port].net)) found[design.cells[port].net][0] = port;
+    if (!index_in(design, port)) found[design.cells[port].net][0] = port;
   }
   std::map<std::string, std::vector<std::pair<int, std::uint32_t>>> indexed;
   for (const std::uint32_t port : ports) {
     const std::string& name = design.cells[port].net;
-    const std::optional<int> index = index_in(name);
+    const std::optional<int> index = index_in(design, port);
     if (!index) continue;
     const std::string bus = name.substr(0, name.rfind('['));
     if (found.contains(bus)) {  // a lone signal has that name
@@ -55,7 +57,7 @@ inline buses buses_of(const netlist& design, const std::vector<std::uint32_t>& p
   for (const auto& [name, bits] : indexed) {
     // In a Verilog range like [0:7], the highest index is the least significant.
     const bool reversed = design.low_bits_first && std::ranges::is_sorted(bits, std::greater{});
-    const int least = (reversed ? bits.front() : std::ranges::min(bits)).first;
+    const int least = design.as_version_0_1 ? 0 : (reversed ? bits.front() : std::ranges::min(bits)).first;
     for (const auto& [index, port] : bits) found[name][static_cast<unsigned>(std::abs(index - least))] = port;
   }
   return found;

@@ -19,6 +19,7 @@ std::vector<int> split_by_wiring(const circuit::netlist& design, int ranks) {
 
 /// Shows what a netlist may leave unsaid: which inputs are clocks, and how latches start.
 void report_assumptions(const circuit::netlist& design, nlohmann::ordered_json& report) {
+  if (design.as_version_0_1) report["read_as_version"] = "0.1.0";
   for (const circuit::cell& each : design.cells) {
     if (each.kind == circuit::cell_kind::clock && each.is_port) report["clocks"].push_back(each.net);
     if (each.kind == circuit::cell_kind::latch && !each.initial)
@@ -44,10 +45,12 @@ int main(int argc, char** argv) {
                  {{"unit", delay_model::unit}, {"zero", delay_model::zero}, {"random", delay_model::random}},
                  "Inertial delay of each cell");
   program.output_file("--vcd", vcd, "Write the waveforms of the ports to this file");
+  circuit::run_origin origin{program};
 
   return program.main(argc, argv, [&](const lookback::communicator& world) {
     std::ifstream in{file};
-    circuit::netlist design = circuit::blif_reader{in, file}.read(circuit::names_in(settings));
+    circuit::netlist design =
+        circuit::blif_reader{in, file}.read(circuit::names_in(settings), origin.continue_version_0_1(file));
     setup.fixed_inputs = circuit::parse_settings(design, settings);
     setup.seed = program.options().seed;
 

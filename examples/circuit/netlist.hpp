@@ -80,6 +80,7 @@ struct netlist {
   std::vector<std::uint32_t> outputs;
   bool low_bits_first = false;  ///< each bus is listed from its least significant bit
   bool latches_wait = false;    ///< for the gates to settle, so that no delay can change what they store
+  bool as_version_0_1 = false;  ///< only .clock makes a clock, and a[3] is bit 3 of its bus
 };
 
 }  // namespace circuit

@@ -179,6 +179,16 @@ class ReleasedCheckpoints(Case):
         self.assertAlmostEqual(resumed["mean_stay"], 3.6447056895317695)
         self.assertAlmostEqual(resumed["utilization"], 0.78866662876701)
 
+    def test_circuit(self) -> None:
+        """Version 0.1.0 gave this netlist's clock random data, and took each index of a bus as its bit."""
+        shutil.copy(SOURCE / "tests/fixtures/circuit-clock-1/count.blif", self.folder)
+        resumed = self.resume("circuit-clock-1/saved", "circuit", "count.blif --vectors 40 --set a=2", 400, 840)
+        self.assertEqual((resumed["digest"], resumed["inputs"], resumed["outputs"], resumed["read_as_version"]),
+                         ("41bba8032c3470cc", {"a": "0x2", "a[-1]": "0x0", "clk": "0x0"}, {"q": "0x6", "y": "0x0"}, "0.1.0"))
+        self.report(0, CIRCUIT, "count.blif --checkpoint fresh --end 10")
+        self.assertEqual(self.report(0, CIRCUIT, "count.blif --resume fresh")["clocks"], ["clk"])
+        self.refuse(0, CIRCUIT, "count.blif --resume fresh --netlist-of-0.1.0 count.blif", "sets this flag itself")
+
     def test_torus(self) -> None:
         """The events that were pending keep their old order among ties, so a fresh run has other results."""
         resumed = self.resume("torus-1", "torus", "--side 2 --messages 30 --loss 0.05", 20, 400)
