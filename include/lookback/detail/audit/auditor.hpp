@@ -112,7 +112,11 @@ class auditor final : event_inspector<Model> {
     const auto charge = [&](std::uint64_t parts_per_trial = 1) {
       const std::uint64_t cost =
           (least_cost + (sizeof(Process) + heap_bytes(receiver.state)) / bytes_per_cost) / parts_per_trial;
-      (first_cases() ? spent : next_sample_) += first_cases() ? cost : spacing * cost;
+      if (first_cases()) {
+        spent += cost;
+      } else {
+        next_sample_ += spacing * cost;
+      }
     };
     if constexpr (Model::restorable) {
       if (speculating_ && wanted && followed_ == 0) {
@@ -140,14 +144,8 @@ class auditor final : event_inspector<Model> {
   void require_repeat(const Process& state, process_id self, const event<Model>& next) {
     const outcome<Model, Process> first{state, self, next, local_->out()};
     const outcome<Model, Process> second{state, self, next, local_->out()};
-    if (!first.effects.thrown().empty() && !second.effects.thrown().empty())
-      return;  // the states are half changed
-    if (const difference found = first.differs_from(second, doubtful_bytes::ignore); !found.empty()) {
-      fail(at<Process>(self), describe_event<Model>(next, next.vlt()),
-           " gives another result when it is handled again, in ", found,
-           ": the handler is not deterministic, leaves that uninitialized, or keeps state outside the "
-           "process (a global, a static, a shared pointer)");
-    }
+    if (const std::string fault = fault_in_repeat(first, second, doubtful_bytes::ignore); !fault.empty())
+      fail(at<Process>(self), describe_event<Model>(next, next.vlt()), " ", fault);
   }
 
   template <class Process>

@@ -95,6 +95,8 @@ struct outcome {
   [[gnu::cold]] outcome(const Process& before, process_id self, const event<Model>& next, effects<Model>& out)
       : after{new Process(before)}, effects{*after, self, next, out} {}
 
+  bool threw() const { return !effects.thrown().empty(); }
+
   [[gnu::cold]] difference differs_from(const outcome& other,
                                         doubtful_bytes doubt = doubtful_bytes::compare) const {
     const difference found = effects.differs_from(other.effects, doubt);
@@ -104,6 +106,26 @@ struct outcome {
   std::unique_ptr<Process> after;  // a state may be too large for the stack
   trial_effects<Model> effects;
 };
+
+/// Of two outcomes of one event on one state: words that follow the event's name if they differ, or nothing.
+template <class Model, class Process>
+[[gnu::cold]] std::string fault_in_repeat(const outcome<Model, Process>& first,
+                                          const outcome<Model, Process>& again,
+                                          doubtful_bytes doubt = doubtful_bytes::compare) {
+  if (first.threw() && again.threw()) return {};  // the states are half changed
+  const difference found = first.differs_from(again, doubt);
+  if (found.empty()) return {};
+  return concat("gives another result when it is handled again, in ", found,
+                ": the handler is not deterministic, leaves that uninitialized, or keeps state outside the "
+                "process (a global, a static, a shared pointer)");
+}
+
+/// Words that follow the name of an event which must not overtake the one described.
+[[gnu::cold]] inline std::string window_too_wide(const std::string& overtaken, const difference& found) {
+  return concat("and ", overtaken, " give another result in the other order, in ", found,
+                ": the first one's window is too wide. If that difference means nothing, give the type an "
+                "operator==");
+}
 
 template <time_type Time, class Process>
 std::optional<wakeup<Time>> wakeup_of(const Process& state) {

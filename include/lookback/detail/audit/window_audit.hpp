@@ -65,9 +65,7 @@ class window_audit {
     const Process& before = *place_of(self).before;
     const outcome<Model, Process> early_first{before, self, early, *scratch_};
     const outcome<Model, Process> late_first{before, self, late, *scratch_};
-    if (!early_first.effects.thrown().empty() || !late_first.effects.thrown().empty() ||
-        !can_meet<Model>(late, *early_first.after))
-      return {};
+    if (early_first.threw() || late_first.threw() || !can_meet<Model>(late, *early_first.after)) return {};
     difference found = "whether the wake-up is due";
     if (can_meet<Model>(early, *late_first.after)) {
       const trial_effects<Model> late_second{*early_first.after, self, late, *scratch_};
@@ -78,10 +76,8 @@ class window_audit {
       if (found.empty()) found = difference_of(*early_first.after, *late_first.after, doubtful_bytes::ignore);
     }
     if (found.empty()) return {};
-    return concat(describe_event<Model>(early, early.vlt()), " and ", describe_event<Model>(late, late.vlt()),
-                  " give another result in the other order, in ", found,
-                  ": the first one's window is too wide. If that difference means nothing, give the type an "
-                  "operator==");
+    return concat(describe_event<Model>(early, early.vlt()), " ",
+                  window_too_wide(describe_event<Model>(late, late.vlt()), found));
   }
 
  private:

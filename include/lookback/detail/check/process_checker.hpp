@@ -72,13 +72,9 @@ class process_checker {
     current.before = runner_.copy(state);
     current.result.emplace(runner_.run(state, self_, current.handled));
     const auto again = runner_.run(state, self_, current.handled);
-    if (!current.result->effects.thrown().empty() && !again.effects.thrown().empty())
-      return;  // the run itself will raise it
-    if (const difference found = again.differs_from(*current.result); !found.empty()) {
-      current.blame(self_, concat("gives another result when it is rolled back and handled again, in ", found,
-                                  ": the handler is not deterministic, or keeps state outside the process (a "
-                                  "global, a static, a shared pointer)"));
-    }
+    if (const std::string fault = fault_in_repeat(*current.result, again); !fault.empty())
+      current.blame(self_, fault);
+    if (again.threw()) return;  // the run itself will raise it
     if (!past.steps().empty()) check_replay(past, current);
     serialize_.run(self_, current);
     check_window(past, current);
@@ -116,10 +112,7 @@ class process_checker {
     for (std::size_t least = 1; least <= distance; ++least) {
       const difference found = overtake(past, current, least);
       if (found.empty()) continue;
-      current.blame(self_, concat("and ", past.latest(least, *current.before).front().describe(),
-                                  " give another result in the other order, in ", found,
-                                  ": the first one's window is too wide. If that difference means nothing, "
-                                  "give the type an operator=="));
+      current.blame(self_, window_too_wide(past.latest(least, *current.before).front().describe(), found));
     }
   }
 
