@@ -164,7 +164,7 @@ TEST_CASE("the layout of a hash table or a heap is no difference in meaning", "[
   CHECK(compared.only_order());
   down.second.pop(), down.second.push(-1);
   CHECK_FALSE(equivalent(up, down));
-  CHECK(identical(std::vector{NAN}, std::vector{NAN}));
+  CHECK(comparison<likeness::identical>{}.same(std::vector{NAN}, std::vector{NAN}));
 }
 
 template <class T>

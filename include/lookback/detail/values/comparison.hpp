@@ -302,11 +302,6 @@ class comparison : public difference_path {
 };
 
 template <class T>
-bool identical(const T& left, const T& right) {
-  return comparison<likeness::identical>{}.same(left, right);
-}
-
-template <class T>
 bool equivalent(const T& left, const T& right) {
   return comparison<likeness::equivalent>{}.same(left, right);
 }
