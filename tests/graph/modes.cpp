@@ -156,6 +156,21 @@ TEST_CASE("post_if_present passes over a node that has been removed", "[ranks]")
   });
 }
 
+TEST_CASE("a link or post that every rank makes outside a step is applied once for each", "[ranks]") {
+  in_all_modes([]<sync_mode Mode>(const communicator& world) {
+    numbers<Mode> graph{world};
+    build_random(graph, 2, 0, [](std::uint64_t) { return 0; });
+    graph.link(node_id{0}, node_id{1});
+    graph.post(node_id{1}, {1});
+    graph.synchronize();
+    const auto ranks = static_cast<std::size_t>(world.size());
+    CHECK(std::to_string(total(graph)) == std::string(ranks, '1'));
+    graph.visit([&](node each) {
+      CHECK(ids_of(graph, graph.successors(each)) == ids(graph.id(each) == node_id{0} ? ranks : 0, 1));
+    });
+  });
+}
+
 TEST_CASE("a node with 400 edges across ranks is removed by all ranks at once", "[ranks]") {
   in_all_modes([]<sync_mode Mode>(const communicator& world) {
     numbers<Mode> graph{world};
