@@ -254,7 +254,7 @@ TEST_CASE("the stored checkpoints of all formats still open", "[checkpoints]") {
     const ticks saved_at = run.sim.now();
     CHECK(saved_at > 0);
     run.sim.run_until(model.end);
-    const expectation expected = interpret<ticks>(model, format == 1 ? saved_at : 0);
+    const expectation expected = interpret<ticks>(model, format > 1);
     CHECK(without_output(run.outcome()) == without_output(expected.outcome));
   });
 }

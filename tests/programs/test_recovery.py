@@ -189,8 +189,13 @@ class ReleasedCheckpoints(Case):
         self.assertEqual(self.report(0, CIRCUIT, "count.blif --resume fresh")["clocks"], ["clk"])
         self.refuse(0, CIRCUIT, "count.blif --resume fresh --netlist-of-0.1.0 count.blif", "sets this flag itself")
 
+    def test_a_circuit_whose_clock_and_data_tie(self) -> None:
+        shutil.copy(SOURCE / "tests/fixtures/circuit-race-1/race.blif", self.folder)
+        resumed = self.resume("circuit-race-1/saved", "circuit", "race.blif --vectors 60", 200, 540)
+        self.assertEqual(resumed["digest"], "7961680e55a794a6")
+
     def test_torus(self) -> None:
-        """The events that were pending keep their old order among ties, so a fresh run has other results."""
+        """Ties keep the order of version 0.1.0, so these are its results, and a fresh run has others."""
         resumed = self.resume("torus-1", "torus", "--side 2 --messages 30 --loss 0.05", 20, 400)
-        self.assertEqual((resumed["digest"], resumed["created"], resumed["delivered"]), ("03a83f3ac729a40f", 271, 118))
-        self.assertAlmostEqual(resumed["mean_latency"], 13.847457627118644)
+        self.assertEqual((resumed["digest"], resumed["created"], resumed["delivered"]), ("390ff5f27ab06d8c", 264, 119))
+        self.assertAlmostEqual(resumed["mean_latency"], 14.067226890756302)

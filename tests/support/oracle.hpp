@@ -62,7 +62,7 @@ class oracle {
 
     void send_at(process_id to, Time time, const auto& value, lookback::priority priority) {
       const word id = next_id++;
-      const bool on_link = looks_back_to == now() && (!world->links_from || now() >= *world->links_from);
+      const bool on_link = looks_back_to == now() && world->ordered_links;
       const word order = on_link ? world->link_order(time, self(), world->at(self()).sends++) : id;
       world->add_event({time, {time == now() ? depth() + 1 : 0, static_cast<int>(priority)}, order}, id, to,
                        self(), value);
@@ -71,7 +71,7 @@ class oracle {
 
   explicit oracle(word seed) : seed_{seed} {}
 
-  std::optional<Time> links_from;
+  bool ordered_links = true;
   std::vector<Record> records;
   word digest = 0, events = 0, link_ties = 0, instant_timers = 0;
   std::string error;

@@ -66,10 +66,10 @@ result basic_instance<Time>::outcome() {
 }
 
 template <class Time>
-expectation interpret(const shape& model, std::optional<Time> links_from) {
+expectation interpret(const shape& model, bool ordered_links) {
   oracle<Time, entry, typename family<Time>::scribe_type, typename family<Time>::counter_type> world{
       model.seed};
-  world.links_from = links_from;
+  world.ordered_links = ordered_links;
   family<Time>::populate(world, model);
   world.run_until(time_of<Time>(model.end));
   result found{world.digest, world.events};
@@ -81,7 +81,7 @@ expectation interpret(const shape& model, std::optional<Time> links_from) {
 
 template struct basic_instance<ticks>;
 template struct basic_instance<double>;
-template expectation interpret(const shape&, std::optional<ticks>);
-template expectation interpret(const shape&, std::optional<double>);
+template expectation interpret<ticks>(const shape&, bool);
+template expectation interpret<double>(const shape&, bool);
 
 }  // namespace test::random_model

@@ -285,9 +285,9 @@ struct expectation {
   std::uint64_t instant_timers = 0;  ///< wake-ups that were set at their own time
 };
 
-/// Events that are handled before `links_from` send as in checkpoint format 1, where links had no order.
+/// Without `ordered_links`, ties go by id, as in a run that comes from checkpoint format 1.
 template <class Time = ticks>
-expectation interpret(const shape& model, std::optional<Time> links_from = {});
+expectation interpret(const shape& model, bool ordered_links = true);
 
 inline result reference(const shape& model) { return interpret(model).outcome; }
 

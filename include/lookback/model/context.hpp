@@ -124,7 +124,7 @@ class context {
     detail::event<Model>& event = out.sends.append(at);
     event.time = at;
     event.id = next_id_++;
-    event.order = Model::windowed && lookback_time() < now()
+    event.order = (Model::windowed && lookback_time() < now()) || *sends_ == detail::sends_by_id
                       ? event.id
                       : detail::link_order(out.rules.link_salt, at, self(), (*sends_)++);
     event.tie = tie;

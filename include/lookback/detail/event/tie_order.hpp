@@ -29,6 +29,10 @@ inline std::uint64_t link_order(std::uint64_t salt, Time time, process_id sender
   return (static_cast<std::uint64_t>(product >> 64 ^ product) >> 1) + count;
 }
 
+/// The count of sends of a process from a checkpoint of format 1. Its sends go on in the order of their ids,
+/// as in the version that began the run.
+inline constexpr std::uint64_t sends_by_id = ~std::uint64_t{};
+
 /// The depth at which a process with windows gets a wake-up whose `as_of` is its own time. Any event of that
 /// time may have set it, and under windows nobody can tell which, so it waits for all of them. Events from
 /// this depth on do not overtake one another at such a process. The value is far beyond real chains of

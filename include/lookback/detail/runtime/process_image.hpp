@@ -102,7 +102,7 @@ class process_image {
     }
     local_->processes().with_group(found.type, [&](auto& group) {
       const std::uint32_t slot = group.ids.where.slot(found.index);
-      if (format.version > 1) group.slots[slot].past.ties = read_ties(in);
+      group.slots[slot].past.ties = format.version > 1 ? read_ties(in) : tie_state<Model>{sends_by_id};
       load_rest(in, group.slots[slot].state, format.version);
       local_->wakeups().reschedule(group.slots[slot], id, slot);
     });
