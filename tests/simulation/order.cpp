@@ -164,7 +164,7 @@ script delay_line(bool with_ticks) {
 }
 
 TEST_CASE("timers of length zero that events with windows set come out alike in any order", "[engine]") {
-  const script lines = delay_line(false);
+  const script lines = delay_line(GENERATE(false, true));
   std::uint64_t undone = 0;
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
     CAPTURE(seed);
@@ -184,28 +184,45 @@ TEST_CASE("timers of length zero that events with windows set come out alike in 
   CHECK(undone > 0);
 }
 
-TEST_CASE("the check mode asks for as_of where other timers could hide one of length zero", "[check]") {
-  on_ranks(1, [&](const communicator& world) {
-    for (const bool with_ticks : {false, true}) {
-      const script lines = delay_line(with_ticks);
-      auto sim = make(world, 6, lines);
-      const std::string verdict = error_of([&] { check(sim, 30); });
-      CHECK((with_ticks ? contains(verdict, "give the wake-up an as_of") : verdict.empty()));
-    }
+TEST_CASE("a timer of length zero follows the last event of a join, whichever is handled last", "[ranks]") {
+  const script lines{.on_signal =
+                         [](actor& self, const signal& got, context& ctx) {
+                           self.count = std::max(self.count, got.value);
+                           self.seen.push_back(0);
+                           if (self.seen.size() == 3) self.timer = self.count;
+                         },
+                     .wake =
+                         [](actor& self, context& ctx) {
+                           self.timer.reset();
+                           self.count = ctx.depth();
+                         }};
+  under_every_protocol([&](const communicator& world, const lookback::options<>& options) {
+    auto sim = make(world, 2, lines, options);
+    for (const int time : {1, 2, 3}) sim.inject(id(1), time, signal{time, time == 2 ? 0.5 : forever<>});
+    sim.run_until(5);
+    CHECK(total_count(sim) == 1);
   });
 }
 
-TEST_CASE("the check mode asks for as_of where only the last event of a join sets the timer", "[check]") {
-  const script lines{.on_signal =
-                         [](actor& self, const signal&, context& ctx) {
-                           if (++self.count == 2) self.timer = ctx.now();
-                         },
-                     .wake = [](actor& self, context&) { self.timer.reset(); }};
-  on_ranks(1, [&](const communicator& world) {
-    auto sim = make(world, 1, lines);
-    for (const double time : {1.0, 3.0}) sim.inject(id(0), time, signal{0, 1});
-    CHECK_ERROR(check(sim, 5), "give the wake-up an as_of");
-  });
+TEST_CASE("the check mode asks for as_of where a type gives it only now and then", "[check]") {
+  for (const bool mixes : {false, true}) {
+    script lines = delay_line(false);
+    lines.start = [&, start = lines.start](actor& self, context& ctx) {
+      start(self, ctx);
+      if (!mixes) return;
+      self.seen = {0};
+      self.timer = self.as_of = 0;
+    };
+    lines.wake = [wake = lines.wake](actor& self, context& ctx) {
+      self.as_of.reset();
+      wake(self, ctx);
+    };
+    on_ranks(1, [&](const communicator& world) {
+      auto sim = make(world, 6, lines);
+      const std::string verdict = error_of([&] { check(sim, 30); });
+      CHECK((mixes ? contains(verdict, "give the wake-up an as_of") : verdict.empty()));
+    });
+  }
 }
 
 TEST_CASE("the lookahead allows for rounding", "[ranks]") {

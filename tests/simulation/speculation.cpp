@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include <coroutine>
 #include <csignal>
 #include <cstdio>
 #include <lookback/check.hpp>
@@ -49,6 +50,32 @@ struct shared_count {
   std::shared_ptr<long> handled = std::make_shared<long>();
   void count() const { ++*handled; }
   long counted() const { return *handled; }
+};
+
+/// Counts in a coroutine's frame, which a copy of the handle would share.
+struct frame_count {
+  struct promise_type {
+    long handled = 0;
+
+    frame_count get_return_object() { return frame_count{handle::from_promise(*this)}; }
+    static std::suspend_always initial_suspend() { return {}; }
+    static std::suspend_always final_suspend() noexcept { return {}; }
+    static void unhandled_exception() {}
+    static void return_void() {}
+    std::suspend_always yield_value(long count) {
+      handled = count;
+      return {};
+    }
+  };
+  using handle = std::coroutine_handle<promise_type>;
+
+  static frame_count counting() {
+    for (long count = 1;; ++count) co_yield count;
+  }
+
+  handle frame = counting().frame;
+  void count() const { frame.resume(); }
+  long counted() const { return frame.promise().handled; }
 };
 
 struct owned_counts {
@@ -104,6 +131,9 @@ TEST_CASE("a model that has not allowed speculation meets only real states, and 
     CHECK(sharing.empty_stocks == 0);
     CHECK(sharing.sim.statistics().events_undone == 0);
     CHECK(market<owned_counts>{world}.run() == 1500);
+    market<frame_count> resuming{world};
+    CHECK(resuming.run() == 1500);
+    resuming.sim.visit([](lookback::process_id, const frame_count& each) { each.frame.destroy(); });
     CHECK_ERROR((market<owned_counts>{world, {.protocol = protocol::optimistic}}),
                 "cannot be copied and assigned");
   });

@@ -8,7 +8,7 @@
 namespace test {
 
 void on_ranks(int ranks, const rank_program& program, std::uint64_t seed) {
-  lookback::simulate_network({.ranks = ranks, .seed = seed}, program);
+  lookback::simulate_network({.ranks = ranks, .seed = seed}, [&](auto& world) { program(world); });
 }
 
 bool under_mpirun() { return setting("LOOKBACK_RANKS", 0) > 0; }

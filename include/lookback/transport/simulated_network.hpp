@@ -19,7 +19,8 @@ void simulate_network(const network_options& options, Program&& program) {
   }
   detail::network_scheduler scheduler{options};
   scheduler.run([&](int rank) {
-    program(communicator{std::make_shared<detail::simulated_transport>(scheduler, rank)});
+    const communicator group{std::make_shared<detail::simulated_transport>(scheduler, rank)};
+    program(group);
   });
 }
 

@@ -1,5 +1,6 @@
 // Faults that would otherwise show only as another result on several ranks.
 
+#include <boost/serialization/library_version_type.hpp>  // which the next needs, in Boost 1.74
 #include <boost/serialization/unordered_map.hpp>
 #include <lookback/simulation.hpp>
 #include <unordered_map>

@@ -78,7 +78,7 @@ class process_checker {
     if (!past.steps().empty()) check_replay(past, current);
     serialize_.run(self_, current);
     check_window(past, current);
-    if constexpr (Model::wakes_and_windows) check_timer(past, current);
+    if constexpr (Model::wakes_and_windows) check_timer(current);
     if constexpr (declared_speculative<Process>) {
       speculation_trial<Model, Process>{runner_, random_, self_}.run(
           past.latest(history::least_steps, *current.before), current);
@@ -129,15 +129,13 @@ class process_checker {
     return found.empty() ? difference_of(*state, *current.result->after) : found;
   }
 
-  /// The engine notices that events with windows set timers when it sees one do so. That can come too late if
-  /// other events set timers too, or if some events with windows set none.
-  void check_timer(const history& past, const step& current) {
+  /// The engine uses a type's windows once it has seen a wake-up with `as_of`. One without may then come too
+  /// late.
+  void check_timer(const step& current) {
     const auto before = wakeup_of<time>(*current.before);
-    may_go_unnoticed_ |= past.steps().empty() && before;
-    if (current.is_wakeup()) return;
     const auto after = wakeup_of<time>(*current.result->after);
-    const bool windowed = current.vlt < current.handled.time;
-    may_go_unnoticed_ |= windowed ? !after : after && after != before;
+    for (const auto& due : {before, after}) may_go_unnoticed_ |= due && due->as_of != forever<time>;
+    const bool windowed = !current.is_wakeup() && current.vlt < current.handled.time;
     if (windowed && may_go_unnoticed_ && after != before && after == wakeup<time>{current.handled.time}) {
       current.blame(
           self_, "sets a timer for its own time, though it may be handled early: give the wake-up an as_of");

@@ -26,10 +26,10 @@ class local_model final : public local_rank<typename Model::time> {
   [[gnu::noinline]] void start(function_ref<void()> after_each) override { executor_.start(after_each); }
   [[gnu::noinline]] void accept(reader& batch) override { executor_.routes().accept(batch); }
 
-  [[gnu::noinline]] void set_limits(const limits<time>& allowed, const key_type& gvt) override {
+  [[gnu::noinline]] void set_limits(const limits<time>& allowed) override {
     limits<time> narrowed = allowed;
     narrowed.cap = std::min(allowed.cap, speculator_.thrown());
-    executor_.set_limits(narrowed, gvt);
+    executor_.set_limits(narrowed);
   }
 
   std::size_t run_safe_events(std::size_t budget) override {

@@ -47,7 +47,7 @@ class executor {
       : seed_{given.seed},
         uses_windows_{given.uses_windows},
         router_{out_, processes_, pending_, carrier, given.several_ranks, given.uses_windows},
-        wakeups_{pending_, given.seed, given.uses_windows} {
+        wakeups_{pending_, windows_, given.seed, given.uses_windows} {
     out_.rules.lookahead = given.lookahead;
     out_.rules.link_salt = link_salt(given.seed);
   }
@@ -127,12 +127,8 @@ class executor {
   }
 
   /// Says which events may be handled. Those from `failed()` on never may.
-  void set_limits(limits<time> allowed, const key<time>& gvt) {
+  void set_limits(limits<time> allowed) {
     allowed.cap = std::min(allowed.cap, failed_.at);
-    if constexpr (Model::wakes_and_windows) {
-      windows_.set_gvt(gvt);
-      allowed.cap = std::min(allowed.cap, windows_.waiting());
-    }
     pending_.set_limits(allowed);
   }
 
@@ -162,7 +158,8 @@ class executor {
       const event_type* next = take_next(Kept);
       if (next == nullptr) break;
       prefetch();
-      if (windows_.needs_verdict(*next) && requeue_if_untrusted(*next, Kept)) [[unlikely]] {
+      if (windows_.refuses(*next, Kept == sends_are::logged)) [[unlikely]] {
+        requeue_without_window(*next);
         continue;
       }
       if (next->is_anti()) [[unlikely]] {
@@ -293,17 +290,9 @@ class executor {
     pending_.lower_cap(at);
   }
 
-  /// Queues an event again if it must not be handled early, and returns whether it did.
-  [[gnu::noinline]] bool requeue_if_untrusted(event_type taken, sends_are kept) {
-    using verdict = typename window_trust<Model>::verdict;
-    const verdict found = windows_.judge(taken, kept == sends_are::logged);
-    if (found == verdict::handle) return false;
-    if constexpr (Model::windowed) {
-      if (found == verdict::narrow) taken.lookback = taken.time;
-    }
+  [[gnu::noinline]] void requeue_without_window(event_type taken) {
+    if constexpr (Model::windowed) taken.lookback = taken.time;
     pending_.requeue(taken);
-    pending_.lower_cap(windows_.waiting());
-    return true;
   }
 
   [[gnu::cold, gnu::noinline]] void give_up_windows(tie_state<Model>& ties, const event_type& next,
@@ -320,8 +309,8 @@ class executor {
   process_table<Model> processes_;
   pending_set<Model> pending_{out_.values};
   router<Model> router_;
-  wakeup_scheduler<Model> wakeups_;
   window_trust<Model> windows_;
+  wakeup_scheduler<Model> wakeups_;
   event_counts counts_;
   failure<time> failed_;
   time latest_final_{};

@@ -8,6 +8,7 @@
 #include "lookback/detail/event/invoke.hpp"
 #include "lookback/detail/queue/pending_set.hpp"
 #include "lookback/detail/runtime/process_table.hpp"
+#include "lookback/detail/runtime/window_trust.hpp"
 
 namespace lookback::detail {
 
@@ -21,8 +22,9 @@ class wakeup_scheduler {
   using request = std::optional<wakeup<time>>;
 
  public:
-  wakeup_scheduler(pending_set<Model>& pending, std::uint64_t seed, bool uses_windows)
-      : pending_{&pending}, seed_{seed}, uses_windows_{uses_windows} {}
+  wakeup_scheduler(pending_set<Model>& pending, window_trust<Model>& windows, std::uint64_t seed,
+                   bool uses_windows)
+      : pending_{&pending}, windows_{&windows}, seed_{seed}, uses_windows_{uses_windows} {}
 
   template <class Process>
   static bool is_stale(const process_slot<Model, Process>& receiver, const event<Model>& queued) {
@@ -50,6 +52,7 @@ class wakeup_scheduler {
     if (is_queued(timer, due) && (!due || place == timer.place)) return;
     if (std::exchange(timer.serial, 0) != 0) pending_->count_garbage(1);
     if (!due || due->time == forever<time>) return;
+    if constexpr (windows) windows_->observe(Model::template process_index<Process>, *due);
     event<Model> queued = wakeup_event<Model, Process>(*due, place, self, seed_);
     queued.receiver = slot;
     queued.serial = timer.serial = ++queued_;
@@ -68,6 +71,7 @@ class wakeup_scheduler {
 
  private:
   pending_set<Model>* pending_;
+  window_trust<Model>* windows_;
   std::uint64_t seed_;
   bool uses_windows_;
   std::uint64_t queued_ = 0;

@@ -20,7 +20,7 @@ class local_rank {
   virtual void accept(reader& batch) = 0;
 
   /// Says which events may be handled.
-  virtual void set_limits(const limits<Time>& allowed, const key<Time>& gvt) = 0;
+  virtual void set_limits(const limits<Time>& allowed) = 0;
 
   /// Each takes up to `budget` events within the limits, and returns how many.
   virtual std::size_t run_safe_events(std::size_t budget) = 0;

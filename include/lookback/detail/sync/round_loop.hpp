@@ -122,7 +122,7 @@ class round_loop {
   }
 
   summary end_segment(const summary& last) {
-    local_->set_limits({}, gvt());
+    local_->set_limits({});
     network_->finish_sends(channel::reduction);
     if (last.broken) {
       drain();
@@ -140,8 +140,7 @@ class round_loop {
     breakdown_.attempt([&] {
       if (events_->receive([&](reader& batch) { local_->accept(batch); }))
         clock_->charge(activity::communication);
-      local_->set_limits(pacer_.limits_for(gvt(), gvt_.safe_bound(lookahead_), local_->history_entries()),
-                         gvt());
+      local_->set_limits(pacer_.limits_for(gvt(), gvt_.safe_bound(lookahead_), local_->history_entries()));
       done = pacer_.speculating() ? local_->run_speculatively(budget) : local_->run_safe_events(budget);
       network_->worked(done);
       if (done > 0) clock_->charge(activity::handling);
