@@ -298,10 +298,12 @@ TEST_CASE("speculation is bounded by count as well as by time", "[engine]") {
 }
 
 TEST_CASE("a send with an early look-back time goes before what is queued", "[engine]") {
-  const script lines{.on_signal = [](actor& self, const signal& got, context& ctx) {
-    self.seen.push_back(got.value);
-    if (got.value == 1) ctx.send_at(ctx.self(), 7, signal{.value = 7, .window = 4});
-  }};
+  const script lines{.start = [](actor& self, context&) { self.timer = self.as_of = 20; },
+                     .on_signal =
+                         [](actor& self, const signal& got, context& ctx) {
+                           self.seen.push_back(got.value);
+                           if (got.value == 1) ctx.send_at(ctx.self(), 7, signal{.value = 7, .window = 4});
+                         }};
   on_ranks(1, [&](const communicator& world) {
     auto sim = make(world, 1, lines, {.protocol = protocol::optimistic});
     for (const int time : {0, 1, 5}) sim.inject(id(0), time, signal{time, time == 0 ? 1.0 : 0.0});
