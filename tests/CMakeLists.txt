@@ -44,7 +44,7 @@ target_link_libraries(failing_mpi PRIVATE lookback::lookback)
 
 # All that the tests run, over_tcp.sh included. That leaves out most benchmarks.
 add_custom_target(tested)
-add_dependencies(tested core_tests unit_tests failing_mpi phold queueing circuit torus epidemic)
+add_dependencies(tested core_tests unit_tests failing_mpi phold queueing circuit torus epidemic halo machine_shop)
 if(TARGET graph_rate)
   add_dependencies(tested graph_rate)
 endif()

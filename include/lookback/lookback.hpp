@@ -6,4 +6,5 @@
 #include "lookback/io/checkpoint.hpp"
 #include "lookback/io/csv_output.hpp"
 #include "lookback/io/progress.hpp"
+#include "lookback/script.hpp"
 #include "lookback/simulation.hpp"

@@ -19,7 +19,7 @@ namespace lookback {
 /// `Processes`, `Events` and `Record` are each one type, or several as `one_of<...>`. Every rank makes the
 /// same calls in the same order, destruction included, except for `now`, `processes` and `visit`. Errors are
 /// thrown on every rank.
-template <class Processes, class Events, time_type Time = double, class Record = no_output>
+template <class Processes, class Events = no_events, time_type Time = double, class Record = no_output>
 class simulation {
  public:
   using time = Time;
@@ -61,9 +61,9 @@ class simulation {
   }
 
   /// Handles all events before `end`, or stops at a condition of `stop_when`. Later events stay pending.
-  /// Returns whether `end` was reached.
+  /// Returns whether `end` was reached. Throws if scripts are left that can never go on.
   bool run_until(auto end) {
-    if constexpr (well_formed) return engine_->runs().run_until(end);
+    if constexpr (well_formed) return engine_->run_until(end);
     return false;
   }
 

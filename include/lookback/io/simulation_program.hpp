@@ -44,6 +44,8 @@ class simulation_program : public engine_program<Time> {
       to_end();
     } else if constexpr (detail::exportable<typename Simulation::model>) {
       with_checkpoints(sim, to_end);
+    } else if (Simulation::model::scripted) {
+      detail::fail(LOOKBACK_SCRIPTS_UNSAVED);
     } else {
       detail::fail(
           "this model has no checkpoints: a process, event or record type holds a pointer, or a class "

@@ -12,15 +12,15 @@
 
 namespace lookback {
 
-template <class Model>
-class context;
-
 namespace detail {
 
 template <class Process, class Event, class Model>
 concept handles = requires(Process& process, const Event& event, context<Model>& ctx) {
   process.handle(event, ctx);
 };
+
+template <class Process, class Event, class Model>
+concept accepts = handles<Process, Event, Model> || has_script<Process, Model>;
 
 }  // namespace detail
 
@@ -81,21 +81,13 @@ class context {
   /// Sends an event that happens `delay` after `now()`. The delay may be zero.
   template <class Event>
   [[gnu::always_inline]] void send(process_id to, auto delay, Event&& event, priority order = {}) {
-    const time span = detail::checked_time<time>(delay, "delay");
-    if constexpr (std::integral<time>) {
-      if (span >= forever<time> - now()) {
-        detail::fail("the delay ", span, " overflows the time type: use a wider type or a coarser unit");
-      }
-    }
-    post(to, now() + span, std::forward<Event>(event), order);
+    post(to, time_after(delay, "delay"), std::forward<Event>(event), order);
   }
 
   /// Sends an event that happens at the time `when`, which may be `now()`.
   template <class Event>
   [[gnu::always_inline]] void send_at(process_id to, auto when, Event&& event, priority order = {}) {
-    const time at = detail::checked_time<time>(when, "time");
-    if (at < now()) detail::fail("an event is sent to the past time ", at, ": send at now() or later");
-    post(to, at + time{}, std::forward<Event>(event), order);  // -0 becomes +0, since times are hashed
+    post(to, time_of_send(when), std::forward<Event>(event), order);
   }
 
   /// Outputs a record. It reaches the simulation's sink once this event is final.
@@ -106,9 +98,40 @@ class context {
     if constexpr (Model::emits) effects_->records.add(key(), self(), std::forward<Record>(record));
   }
 
- private:
+ protected:
+  // Scripts share one context, which these two carry from process to process and from step to step.
+
+  void attach(process_id self, std::uint64_t& sends) {
+    self_ = self;
+    sends_ = &sends;
+  }
+
+  void begin_event(std::uint64_t seed, std::uint64_t hash) {
+    random_ = random_stream{seed};
+    next_id_ = hash >> 1;
+    if constexpr (Model::windowed) lookback_time_ = now();
+  }
+
+  const auto& addresses() const { return effects_->rules.addresses; }
+
+  [[gnu::always_inline]] time time_after(auto delay, const char* role) const {
+    const time span = detail::checked_time<time>(delay, role);
+    if constexpr (std::integral<time>) {
+      if (span >= forever<time> - now())
+        detail::fail("the ", role, " ", span, " overflows the time type: use a wider type or a coarser unit");
+    }
+    return now() + span;
+  }
+
+  [[gnu::always_inline]] time time_of_send(auto when) const {
+    const time at = detail::checked_time<time>(when, "time");
+    if (at < now()) detail::fail("an event is sent to the past time ", at, ": send at now() or later");
+    return at + time{};  // -0 becomes +0, since times are hashed
+  }
+
+  /// Checks a send, and writes it to the event that `place()` returns.
   template <class Event>
-  [[gnu::always_inline]] void post(process_id to, time at, Event&& value, priority order) {
+  [[gnu::always_inline]] void compose(process_id to, time at, Event&& value, priority order, auto&& place) {
     using type = std::remove_cvref_t<Event>;
     static_assert(
         Model::template event_index<type> < Model::event_types,
@@ -121,7 +144,7 @@ class context {
     detail::event<Model> held;  // the value goes in first, since copying it may throw
     out.values.put(held, std::forward<Event>(value));
     const std::uint64_t serial = out.sends.end();
-    detail::event<Model>& event = out.sends.append(at);
+    detail::event<Model>& event = place();
     event.time = at;
     event.id = next_id_++;
     event.order = (Model::windowed && lookback_time() < now()) || *sends_ == detail::sends_by_id
@@ -138,6 +161,14 @@ class context {
     event.payload = held.payload;
   }
 
+ private:
+  template <class Event>
+  [[gnu::always_inline]] void post(process_id to, time at, Event&& value, priority order) {
+    compose(
+        to, at, std::forward<Event>(value), order,
+        [&sends = effects_->sends, at ]() __attribute__((always_inline))->auto& { return sends.append(at); });
+  }
+
   template <class Event, class... Processes>
   detail::address address_of(process_id to, detail::mp::mp_list<Processes...> /*types*/) const {
     if (!effects_->rules.addresses.contains(to)) {
@@ -145,8 +176,8 @@ class context {
                    effects_->rules.addresses.size(), " processes");
     }
     const detail::address found = effects_->rules.addresses.find(to);
-    if constexpr (!(detail::handles<Processes, Event, Model> && ...)) {
-      static constexpr std::array handled{detail::handles<Processes, Event, Model>...};
+    if constexpr (!(detail::accepts<Processes, Event, Model> && ...)) {
+      static constexpr std::array handled{detail::accepts<Processes, Event, Model>...};
       if (!handled[found.type]) refuse_receiver<Event>(to);
     }
     return found;

@@ -6,6 +6,9 @@ namespace lookback {
 template <class... Types>
 struct one_of {};
 
+/// The event type of a model whose scripts send nothing.
+struct no_events {};
+
 /// The record type of a model that emits nothing.
 struct no_output {};
 

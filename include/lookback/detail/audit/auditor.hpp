@@ -32,6 +32,11 @@ class auditor final : event_inspector<Model> {
     if ((taken_ += taken) >= next_sample_) begin_sample();
   }
 
+  void stop() {
+    next_sample_ = never;
+    local_->set_inspector(nullptr);
+  }
+
   /// A fault on a speculative state may mean nothing. So it is raised only once its process is final up to
   /// there.
   void raise_if_final(const key<time>& gvt) const {

@@ -11,12 +11,23 @@
 // flag must compile with any model.
 namespace lookback::detail {
 
-template <class Model, class Processes = typename Model::processes, class Events = typename Model::events>
+template <class Model>
+struct with_scripts {
+  template <class Process>
+  using fn = std::bool_constant<has_script<Process, Model>>;
+};
+
+/// Scripts need no test: they run once, and the engine finds their windows itself.
+template <class Model>
+using checked_processes = mp::mp_remove_if_q<typename Model::processes, with_scripts<Model>>;
+
+template <class Model, class Processes = checked_processes<Model>, class Events = typename Model::events>
 inline constexpr bool checkable = false;
 
 template <class Model, class... Processes, class... Events>
 inline constexpr bool checkable<Model, mp::mp_list<Processes...>, mp::mp_list<Events...>> =
-    Model::restorable && !shares_state<std::tuple<Processes..., Events...>> &&
+    sizeof...(Processes) > 0 && (restorable_process<Processes> && ...) &&
+    !shares_state<std::tuple<Processes..., Events...>> &&
     comparable<std::tuple<Processes..., Events..., typename Model::record>>;
 
 template <class Process>
@@ -42,9 +53,11 @@ void require_unshared() {
 /// Throws the reason why a model is not `checkable`.
 template <class Model>
 [[noreturn]] void refuse_to_check() {
-  for_each_type<typename Model::processes>(
+  if (mp::mp_empty<checked_processes<Model>>::value)
+    fail("the check mode has nothing to test: scripts are never copied, and declare no windows");
+  for_each_type<checked_processes<Model>>(
       []<class Process>(std::type_identity<Process>) { require_copyable<Process>(); });
-  for_each_type<mp::mp_append<typename Model::processes, typename Model::events>>(
+  for_each_type<mp::mp_append<checked_processes<Model>, typename Model::events>>(
       []<class T>(std::type_identity<T>) {
         require_unshared<T>();
         require_comparable<T>();

@@ -3,12 +3,13 @@
 #include <optional>
 #include <tuple>
 
+#include "lookback/detail/check/checkable.hpp"
 #include "lookback/detail/check/process_checker.hpp"
 
 namespace lookback::detail {
 
 /// While it lives, every event of a run goes through the checker of its process type.
-template <class Model, class = typename Model::processes>
+template <class Model, class = checked_processes<Model>>
 class model_checker;
 
 template <class Model, class... Processes>
@@ -32,7 +33,8 @@ class model_checker<Model, mp::mp_list<Processes...>> final : event_inspector<Mo
 
   void inspect(const event<Model>& next) override {
     rank_.with_receiver(next, [&]<class Process>(const Process& state, process_id self) {
-      std::get<process_checker<Model, Process>>(checkers_).inspect(state, self, next);
+      if constexpr (!has_script<Process, Model>)
+        std::get<process_checker<Model, Process>>(checkers_).inspect(state, self, next);
     });
   }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "lookback/detail/driver/deadlock_report.hpp"
 #include "lookback/detail/driver/local_model.hpp"
 #include "lookback/detail/driver/run_view.hpp"
 #include "lookback/detail/driver/setup.hpp"
@@ -28,10 +29,15 @@ class engine {
   [[gnu::cold]] engine(const communicator& group, const options<time>& given)
       : network_{group},
         partition_{validated(given).partition},
-        sequential_{is_sequential(given, network_.size())},
-        local_{executor_options_for(given, network_.size()), events_, clock_},
-        driver_{network_,      events_, clock_,
-                local_,        output_, pacing_options_for(network_, given, Model::speculative),
+        sequential_{is_sequential<Model>(given, network_.size())},
+        local_{executor_options_for(given, network_.size(), sequential_), events_, clock_},
+        driver_{network_,
+                events_,
+                clock_,
+                local_,
+                output_,
+                pacing_options_for(network_, given,
+                                   protocol_for<Model>(given.protocol, network_.size(), sequential_)),
                 adviser(given)} {}
   engine(const engine&) = delete;
   engine& operator=(const engine&) = delete;
@@ -66,6 +72,15 @@ class engine {
     return ids;
   }
 
+  /// Collective.
+  bool run_until(auto end) {
+    const bool complete = driver_.run_until(end);
+    if constexpr (Model::scripted) {
+      if (complete && !on_any_rank(network_, local_.any_event_left())) waiting_scripts().raise(network_);
+    }
+    return complete;
+  }
+
   constant_table& constants() { return local_.typed().out().values.constants(); }
 
   template <class Event>
@@ -93,7 +108,10 @@ class engine {
 
   /// Shows every event to an inspector before it is handled.
   inspection<Model> inspect() {
-    if (!sequential_) fail("the check mode needs protocol::sequential, or a single rank");
+    if (!sequential_ && network_.size() > 1)
+      fail("the check mode needs protocol::sequential, or a single rank");
+    driver_.require_usable();
+    local_.keep_to_key_order();
     return inspection<Model>{local_.typed()};
   }
 
@@ -103,16 +121,29 @@ class engine {
 
   const options<time>& validated(const options<time>& given) {
     require_valid(network_, given);
-    if (given.protocol == protocol::optimistic) require_restorable<Model>();
+    if (given.protocol == protocol::optimistic && !Model::scripted) require_restorable<Model>();
     return given;
   }
 
   auto adviser(const options<time>& given) const -> void (*)() {
     if constexpr (!Model::speculative) {
-      if (given.protocol == protocol::automatic && !sequential_ && !given.quiet && network_.rank() == 0)
+      if (given.protocol == protocol::automatic && network_.size() > 1 && !given.quiet &&
+          network_.rank() == 0)
         return advise_speculation<Model>;
     }
     return nullptr;
+  }
+
+  deadlock_report waiting_scripts() {
+    deadlock_report report;
+    local_.typed().scripts().for_each_waiting([&](process_id self, const auto& wait) {
+      report.add(self, [&] {
+        const address found = local_.typed().out().rules.addresses.find(self);
+        return concat("process ", self, " [", describe_process<Model>(found), "] waits for ",
+                      wait.describe());
+      });
+    });
+    return report;
   }
 
   [[gnu::cold]] void require_addable(std::size_t type, std::uint64_t count, const partition& rule) {

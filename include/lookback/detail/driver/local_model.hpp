@@ -23,6 +23,12 @@ class local_model final : public local_rank<typename Model::time> {
 
   executor<Model>& typed() { return executor_; }
 
+  /// Between runs: gives up look-back, and with it the audit.
+  void keep_to_key_order() {
+    auditor_.stop();
+    executor_.ignore_windows();
+  }
+
   [[gnu::noinline]] void start(function_ref<void()> after_each) override { executor_.start(after_each); }
   [[gnu::noinline]] void accept(reader& batch) override { executor_.routes().accept(batch); }
 
@@ -46,7 +52,7 @@ class local_model final : public local_rank<typename Model::time> {
   key_type take_least_sent() override { return executor_.routes().take_least_sent(); }
 
   [[gnu::noinline]] key_type least_pending(const key_type& bound) override {
-    return executor_.pending().least_key(std::min(bound, failed().at));
+    return executor_.least_key(std::min(bound, failed().at));
   }
 
   const failure<time>& failed() const override { return executor_.failed(); }
@@ -75,7 +81,7 @@ class local_model final : public local_rank<typename Model::time> {
   std::size_t history_entries() const override { return speculator_.past().size(); }
 
   [[gnu::noinline]] memory_use memory() override {
-    const std::size_t pending = executor_.pending().size();
+    const std::size_t pending = executor_.pending_events();
     const std::size_t backlog = executor_.backlog_bytes();
     const std::size_t log = speculator_.past().log_bytes();
     return {.pending_events = pending,

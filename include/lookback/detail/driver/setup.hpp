@@ -16,9 +16,11 @@
 namespace lookback::detail {
 
 /// Whether all processes are on rank 0, and their events are handled in plain key order.
-template <time_type Time>
-bool is_sequential(const options<Time>& given, int ranks) {
-  return given.protocol == protocol::sequential || (given.protocol == protocol::automatic && ranks == 1);
+template <class Model>
+bool is_sequential(const options<typename Model::time>& given, int ranks) {
+  const bool looks_back = (Model::windowed || Model::scripted) && !given.ignore_windows;
+  return given.protocol == protocol::sequential ||
+         (given.protocol == protocol::automatic && ranks == 1 && !looks_back);
 }
 
 /// Collective: throws unless the options are valid, and the same on all ranks.
@@ -34,18 +36,22 @@ template <time_type Time>
 }
 
 template <time_type Time>
-executor_options<Time> executor_options_for(const options<Time>& given, int ranks) {
-  return {given.seed, given.lookahead, ranks > 1, !given.ignore_windows && !is_sequential(given, ranks),
-          !is_sequential(given, ranks)};
+executor_options<Time> executor_options_for(const options<Time>& given, int ranks, bool sequential) {
+  return {given.seed, given.lookahead, ranks > 1, !given.ignore_windows && !sequential, !sequential};
 }
 
-/// Collective. `speculative` says whether the model allows speculation.
+template <class Model>
+protocol protocol_for(protocol asked, int ranks, bool sequential) {
+  if (sequential) return protocol::sequential;
+  const bool may_speculate =
+      asked == protocol::automatic ? Model::speculative && ranks > 1 : Model::restorable;
+  return may_speculate ? asked : protocol::conservative;
+}
+
+/// Collective.
 template <time_type Time>
 [[gnu::cold]] pacing_options<Time> pacing_options_for(endpoint& network, const options<Time>& given,
-                                                      bool speculative) {
-  protocol asked = given.protocol;
-  if (asked == protocol::automatic && !speculative) asked = protocol::conservative;
-  if (is_sequential(given, network.size())) asked = protocol::sequential;
+                                                      protocol asked) {
   // The other half of a rank's share is for the states, which are not counted. Headroom is a signed number.
   const std::size_t greatest = std::numeric_limits<std::int64_t>::max() / 2;
   const std::size_t own =

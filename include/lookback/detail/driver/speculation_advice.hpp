@@ -30,6 +30,15 @@ template <class Model>
 [[gnu::cold]] void advise_speculation() {
   static thread_local bool given = false;
   if (std::exchange(given, true)) return;
+  if constexpr (Model::scripted) {
+    std::fputs(
+        "lookback: this run gains nothing from its ranks, since its scripts can go on only one at a time. "
+        "Set "
+        "options.lookahead; or name the sender in each receive, with no timeout; or use one rank. "
+        "options.quiet or --quiet silences this.\n",
+        stderr);
+    return;
+  }
   std::string undeclared;
   for_each_type<typename Model::processes>([&]<class Process>(std::type_identity<Process>) {
     if (!declared_speculative<Process>)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <tuple>
@@ -11,7 +12,7 @@
 // would often both be mispredicted.
 namespace lookback::detail {
 
-/// Stands for the value of a wake-up.
+/// Stands for the value of a wake-up, or of a turn for a process's scripts.
 struct waking {};
 
 /// Names a process type's handler for one type of value.
@@ -21,17 +22,36 @@ struct handler {};
 template <class Model, class Process, class Value>
 constexpr bool exists(handler<Process, Value> /*named*/) {
   if constexpr (std::same_as<Value, waking>) {
-    return has_wakeups<Process>;
+    return has_wakeups<Process> || has_script<Process, Model>;
   } else {
     return handles<Process, Value, Model>;
   }
 }
 
+template <class Process, class Model, class Events = typename Model::events>
+inline constexpr bool has_handlers = false;
+
+template <class Process, class Model, class... Events>
+inline constexpr bool has_handlers<Process, Model, mp::mp_list<Events...>> =
+    (handles<Process, Events, Model> || ...);
+
+template <class Model, class Process, class... Events>
+constexpr auto types_for_mailbox(mp::mp_list<Events...> /*all*/) {
+  return std::array{(has_script<Process, Model> && !handles<Process, Events, Model>)...};
+}
+
+/// By process type and event type: whether such an event has no handler, and waits for a script's `receive`.
+template <class Model>
+inline constexpr auto mailbox_takes = []<class... Processes>(mp::mp_list<Processes...>) {
+  return std::array<std::array<bool, Model::event_types>, Model::process_types>{
+      types_for_mailbox<Model, Processes>(typename Model::events{})...};
+}(typename Model::processes{});
+
 /// All pairs of a process type and a type of value, numbered.
 template <class Model>
 class handler_table {
   using events = typename Model::events;
-  using values = mp::mp_if_c<Model::wakes, mp::mp_push_back<events, waking>, events>;
+  using values = mp::mp_if_c<Model::wakes || Model::scripted, mp::mp_push_back<events, waking>, events>;
 
   static constexpr std::size_t width = mp::mp_size<values>::value;
   static constexpr std::size_t size = Model::process_types * width;

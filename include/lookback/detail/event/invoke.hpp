@@ -44,14 +44,18 @@ event<Model> stand_in(typename Model::time time, process_id self) {
   return made;
 }
 
+/// The seed of the random numbers in a process's `start`.
+inline std::uint64_t start_seed(std::uint64_t seed, process_id self) {
+  return mix(mix(seed), static_cast<std::uint64_t>(self));
+}
+
 template <class Model, class Process>
 void invoke_start(Process& process, tie_state<Model>& ties, process_id self, std::uint64_t seed,
                   effects<Model>& out) {
   if constexpr (starts<Process, Model>) {
     using time = typename Model::time;
     const auto start = stand_in<Model>(time{}, self);
-    context<Model> ctx{out,    start,     self, mix(mix(seed), static_cast<std::uint64_t>(self)),
-                       time{}, ties.sends};
+    context<Model> ctx{out, start, self, start_seed(seed, self), time{}, ties.sends};
     process.start(ctx);
   }
 }
@@ -93,7 +97,7 @@ template <class Model, class Process>
 void invoke_handler(Process& process, tie_state<Model>& ties, process_id self, const event<Model>& next,
                     effects<Model>& out) {
   handler_table<Model>::dispatch(next, [&]<class Receiver, class Value>(handler<Receiver, Value>) {
-    if constexpr (std::same_as<Receiver, Process>)
+    if constexpr (std::same_as<Receiver, Process> && !has_script<Process, Model>)
       invoke_handler_for<Value, Model>(process, ties, {next, self}, next, out);
   });
 }
@@ -147,18 +151,26 @@ std::string type_name_of(const event<Model>& named) {
       named.event_type, []<class Value>(std::type_identity<Value>) { return type_name<Value>(); });
 }
 
+template <class Model>
+[[gnu::cold]] std::string describe_process(const address& named) {
+  return with_type<typename Model::processes>(named.type, [&]<class Process>(std::type_identity<Process>) {
+    return concat(type_name<Process>(), " with index ", named.index);
+  });
+}
+
 /// The message for the exception being handled, which a process threw for an event, or else in `start`.
 template <class Model>
 [[gnu::cold]] std::string blame(const address_book<Model::process_types>& ids, process_id self,
                                 const event<Model>* cause) {
   const address found = ids.find(self);
-  const std::string type = with_type<typename Model::processes>(
-      found.type, []<class Process>(std::type_identity<Process>) { return type_name<Process>(); });
-  return concat("process ", self, " at time ", cause ? cause->time : 0, ": ", current_message(), " [", type,
-                " with index ", found.index, ", ",
-                cause ? concat("handling a ", type_name_of<Model>(*cause), " from process ", cause->sender)
-                      : "in start",
-                "]");
+  std::string place = "in start";
+  if (cause != nullptr) {
+    place = cause->event_type == Model::wakeup_type && !Model::has_windows[found.type]
+                ? "in a script"
+                : concat("handling a ", type_name_of<Model>(*cause), " from process ", cause->sender);
+  }
+  return concat("process ", self, " at time ", cause ? cause->time : 0, ": ", current_message(), " [",
+                describe_process<Model>(found), ", ", place, "]");
 }
 
 }  // namespace lookback::detail

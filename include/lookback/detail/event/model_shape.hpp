@@ -40,6 +40,11 @@ concept names_next_wakeup = requires(Process& process) {
   process.next_wakeup();
 };
 
+template <class Process>
+concept misdeclared_run = requires(Process& process) {
+  { process.run() } -> std::same_as<script>;
+};
+
 template <class Model, class Process, class... Events>
 constexpr bool check_process(mp::mp_list<Events...> /*events*/) {
   constexpr bool movable = std::move_constructible<Process>;
@@ -58,12 +63,19 @@ constexpr bool check_process(mp::mp_list<Events...> /*events*/) {
   static_assert(
       wakeups_fit,
       "lookback: write both std::optional<wakeup<Time>> next_wakeup() const and void wake(auto& ctx)");
-  return movable && copyable && start_fits && windows_fit && wakeups_fit;
+  constexpr bool run_fits = has_script<Process, Model> || !misdeclared_run<Process>;
+  static_assert(run_fits, "lookback: run needs the context: write lookback::script run(auto& ctx)");
+  constexpr bool script_fits =
+      !has_script<Process, Model> || !(wakes || Model::template declares_windows<Process>);
+  static_assert(
+      script_fits,
+      "lookback: a process with scripts has no windows, wake-ups or timers: its waits take their place");
+  return movable && copyable && start_fits && windows_fit && wakeups_fit && run_fits && script_fits;
 }
 
 template <class Model, class Event, class... Processes>
 constexpr bool check_event(mp::mp_list<Processes...> /*processes*/) {
-  constexpr bool handled = (handles<Processes, Event, Model> || ...);
+  constexpr bool handled = std::same_as<Event, no_events> || (accepts<Processes, Event, Model> || ...);
   static_assert(handled,
                 "lookback: no process handles an event type: write void handle(const Event&, auto& ctx)");
   constexpr bool travels = transferable<Event>;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <boost/mp11/algorithm.hpp>
 #include <concepts>
 #include <cstddef>
@@ -10,6 +11,7 @@
 #include <variant>
 
 #include "lookback/detail/values/serialization.hpp"
+#include "lookback/model/script_types.hpp"
 #include "lookback/model/type_lists.hpp"
 #include "lookback/model/wakeup.hpp"
 
@@ -35,6 +37,19 @@ template <class Process>
 concept has_wakeups = requires(const Process& process) {
   process.next_wakeup();
 };
+
+template <class Process, class Context>
+concept runs_with = requires(Process& process, Context& ctx) {
+  process.run(ctx);
+};
+
+/// The process has `script run(auto& ctx)`. A handler's context is tried first, since a `run` that is only a
+/// helper of handlers may have a body that must be compiled to find its type.
+template <class Process, class Model>
+concept has_script =
+    std::same_as<script, decltype(std::declval<Process&>().run(
+                             std::declval<std::conditional_t<runs_with<Process, context<Model>>,
+                                                             context<Model>, script_context<Model>>&>()))>;
 
 /// The process says that it survives speculation: states that never really occur, and being copied.
 template <class Process>
@@ -83,7 +98,7 @@ struct model_of<one_of<Processes...>, one_of<Events...>, Time, Record> {
 
   static constexpr std::size_t process_types = sizeof...(Processes);
   static constexpr std::size_t event_types = sizeof...(Events);
-  static constexpr std::size_t wakeup_type = event_types;   ///< the event type that wake-ups have
+  static constexpr std::size_t wakeup_type = event_types;   ///< of wake-ups, and of the turns of scripts
   static constexpr std::size_t no_value = event_types + 1;  ///< and anti-messages that carry none
 
   static constexpr bool wakes = (has_wakeups<Processes> || ...);
@@ -91,10 +106,13 @@ struct model_of<one_of<Processes...>, one_of<Events...>, Time, Record> {
   /// Events need a look-back time beside their time.
   static constexpr bool windowed = wakes || any_declares_windows;
   static constexpr bool wakes_and_windows = ((has_wakeups<Processes> && declares_windows<Processes>) || ...);
+  /// By process type: whether its events may be handled out of order.
+  static constexpr std::array has_windows{(has_wakeups<Processes> || declares_windows<Processes>)...};
+  static constexpr bool scripted = (has_script<Processes, model_of> || ...);
   /// `protocol::automatic` may speculate.
-  static constexpr bool speculative = (declared_speculative<Processes> && ...);
+  static constexpr bool speculative = !scripted && (declared_speculative<Processes> && ...);
   /// `protocol::optimistic` can.
-  static constexpr bool restorable = (restorable_process<Processes> && ...);
+  static constexpr bool restorable = !scripted && (restorable_process<Processes> && ...);
   static constexpr bool boxes = (!inline_payload<Events> || ...);
   /// The send log keeps boxed values alive. An anti-message must be given the same window as its event, and
   /// the receiver computes that from the value.

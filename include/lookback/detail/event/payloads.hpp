@@ -66,15 +66,20 @@ class payloads {
   }
 
   void release(const event<Model>& copy) {
-    if_boxed(copy, [&]<class Value>(box<Value>& shared) {
-      if (--shared.references > 0) return;
-      // A small value is freed only when its box is reused. Each free is then followed by an allocation of a
-      // like size, which the allocator serves from its quickest cache.
-      auto& store = std::get<store_for<Value>>(stores_);
-      store.heap -= shared.heap;
-      if (shared.heap > largest_kept) shared.value.reset();
-      store.boxes.give_back(&shared);
-    });
+    if_boxed(copy, [&]<class Value>(box<Value>& shared) { release_box(shared); });
+  }
+
+  /// Moves the value out of the only copy of an event, or of something else with its payload.
+  template <class Value>
+  Value extract(const auto& from) {
+    if constexpr (inline_payload<Value>) {
+      return from_bytes<Value>(from.payload.data());
+    } else {
+      box<Value>& own = box_of<Value>(from);
+      Value moved = std::move(*own.value);
+      release_box(own);
+      return moved;
+    }
   }
 
   /// Writes a boxed value; an inline one has travelled with its event.
@@ -151,7 +156,18 @@ class payloads {
   using store_for = std::conditional_t<inline_payload<Value>, no_store, box_store<Value>>;
 
   template <class Value>
-  static box<Value>& box_of(const event<Model>& from) {
+  void release_box(box<Value>& shared) {
+    if (--shared.references > 0) return;
+    // A small value is freed only when its box is reused. Each free is then followed by an allocation of a
+    // like size, which the allocator serves from its quickest cache.
+    auto& store = std::get<store_for<Value>>(stores_);
+    store.heap -= shared.heap;
+    if (shared.heap > largest_kept) shared.value.reset();
+    store.boxes.give_back(&shared);
+  }
+
+  template <class Value>
+  static box<Value>& box_of(const auto& from) {
     return *from_bytes<box<Value>*>(from.payload.data());
   }
 

@@ -119,6 +119,19 @@ class pending_set {
     for (const entry& pending : postponed_) visit(pending);
   }
 
+  /// Takes away the windows of all entries.
+  void narrow_all() {
+    if constexpr (Model::windowed) {
+      lean_vector<entry> all;
+      queue_the_ready();
+      erase_if([&](const entry& pending) {
+        all.emplace_back(pending).lookback = pending.time;
+        return true;
+      });
+      for (const entry& pending : all) requeue(pending);
+    }
+  }
+
   /// Garbage is what will be dropped when it is taken: stale wake-ups, anti-messages and their events. The
   /// count may be too high.
   void count_garbage(std::ptrdiff_t change) { garbage_ = std::max<std::ptrdiff_t>(0, garbage_ + change); }

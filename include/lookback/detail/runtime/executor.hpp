@@ -37,6 +37,11 @@ struct failure {
   std::string message;
 };
 
+/// Stands in for the `script_runner` of a model without scripts.
+struct no_scripts {
+  no_scripts(auto& /*local*/, bool /*runs_ahead*/) {}
+};
+
 template <class Model>
 class executor {
   using time = typename Model::time;
@@ -47,7 +52,9 @@ class executor {
       : seed_{given.seed},
         uses_windows_{given.uses_windows},
         router_{out_, processes_, pending_, carrier, given.several_ranks, given.uses_windows},
-        wakeups_{pending_, windows_, given.seed, given.uses_windows} {
+        wakeups_{pending_, windows_, given.seed, given.uses_windows},
+        scripts_{*this, given.uses_windows} {
+    if constexpr (Model::scripted) router_.set_mailboxes(scripts_);
     out_.rules.lookahead = given.lookahead;
     out_.rules.link_salt = link_salt(given.seed);
   }
@@ -61,6 +68,7 @@ class executor {
   router<Model>& routes() { return router_; }
   wakeup_scheduler<Model>& wakeups() { return wakeups_; }
   window_trust<Model>& windows() { return windows_; }
+  auto& scripts() { return scripts_; }
   event_counts& counts() { return counts_; }
 
   std::uint64_t seed() const { return seed_; }
@@ -84,9 +92,21 @@ class executor {
   time latest_final() const { return latest_final_; }
   void note_final(time at) { latest_final_ = std::max(latest_final_, at); }
 
+  /// The entries of the pending set, and the messages in mailboxes.
+  std::size_t pending_events() {
+    if constexpr (Model::scripted) return pending_.size() + scripts_.messages();
+    return pending_.size();
+  }
+
   /// The bytes of pending events and held output.
-  std::size_t backlog_bytes() const {
-    return pending_.size() * sizeof(event_type) + out_.values.bytes() + out_.records.bytes();
+  std::size_t backlog_bytes() {
+    return pending_events() * sizeof(event_type) + out_.values.bytes() + out_.records.bytes();
+  }
+
+  /// The least of `bound` and the keys of all that is pending.
+  key<time> least_key(key<time> bound) {
+    if constexpr (Model::scripted) bound = std::min(bound, scripts_.least_key());
+    return pending_.least_key(bound);
   }
 
   /// Gives the next ids to the `count` processes of a type, of which this rank has these.
@@ -94,6 +114,8 @@ class executor {
   [[gnu::cold]] process_range add(std::uint32_t count, placement&& where,
                                   large_vector<process_slot<Model, Process>>&& slots) {
     const process_range ids = out_.rules.addresses.add(Model::template process_index<Process>, count);
+    if constexpr (has_script<Process, Model>)
+      scripts_.add(Model::template process_index<Process>, slots.size());
     processes_.template add<Process>({{ids, std::move(where)}, std::move(slots)});
     return ids;
   }
@@ -126,22 +148,33 @@ class executor {
     return hash;
   }
 
+  /// From now on, and for what is pending.
+  void ignore_windows() {
+    if (!std::exchange(uses_windows_, false)) return;
+    router_.ignore_windows();
+    wakeups_.ignore_windows();
+    pending_.narrow_all();
+  }
+
   /// Says which events may be handled. Those from `failed()` on never may.
   void set_limits(limits<time> allowed) {
     allowed.cap = std::min(allowed.cap, failed_.at);
     pending_.set_limits(allowed);
+    if constexpr (Model::scripted) scripts_.set_cap(allowed.cap);
   }
 
   /// Takes up to `budget` entries that nothing can violate, handles them for good, and returns how many.
   std::size_t run_safe_events(std::size_t budget) {
-    const auto handle = [&](auto chosen, auto& receiver, const delivery& to, const event_type& next)
-        __attribute__((always_inline)) {
-      commit(chosen, receiver, to, next);
-    };
-    // Nothing has been handled speculatively, so an anti-message always finds its event pending.
-    const auto cancel = [&](const event_type& anti) { refuse_unmatched(anti); };
-    return run<sends_are::final>(
-        budget, [](const event_type&) {}, handle, cancel);
+    std::size_t done = run_safe_entries(budget);
+    if constexpr (Model::scripted) {
+      // The two alternate, so that scripts which never wait for others do not keep those waiting.
+      const handler_scope handling;
+      for (std::size_t more = 1; done < budget && more > 0; done += more) {
+        more = scripts_.run_pass(budget - done);
+        if (more > 0 && done + more < budget) more += run_safe_entries(budget - done - more);
+      }
+    }
+    return done;
   }
 
   /// The loop of all protocols. It takes up to `budget` entries and returns how many. For each event it calls
@@ -175,9 +208,13 @@ class executor {
           *next, [&]<class Process, class Value>(handler<Process, Value> chosen)
                      __attribute__((always_inline)) {
                        auto& receiver = processes_.template receiver<Process>(*next);
-                       if (std::same_as<Value, waking> && wakeups_.is_stale(receiver, *next))
-                         return pending_.count_garbage(-1);
-                       handle(chosen, receiver, to, *next);
+                       if constexpr (has_script<Process, Model>) {
+                         run_scripts<Value>(receiver.state, to, *next);
+                       } else {
+                         if (std::same_as<Value, waking> && wakeups_.is_stale(receiver, *next))
+                           return pending_.count_garbage(-1);
+                         handle(chosen, receiver, to, *next);
+                       }
                      });
     }
     router_.route_sends(Kept);
@@ -208,8 +245,12 @@ class executor {
   /// Drops stale wake-ups from the pending set, and every anti-message together with its event.
   [[gnu::noinline]] void purge() {
     pending_.purge([&](const event_type& queued) {
-      return processes_.with_receiver(
-          queued, [&](auto& receiver, process_id) { return wakeups_.is_stale(receiver, queued); });
+      return processes_.with_receiver(queued,
+                                      [&]<class Process>(process_slot<Model, Process>& receiver, process_id) {
+                                        if constexpr (has_script<Process, Model>)
+                                          return scripts_.is_stale(queued);
+                                        return wakeups_.is_stale(receiver, queued);
+                                      });
     });
   }
 
@@ -218,22 +259,60 @@ class executor {
          " that is cancelled: window() must depend only on the event and on constants; run the check mode");
   }
 
+  /// Keeps the exception being handled. An earlier event may throw too, so those still run, but no later one.
+  /// `cause` is null in `start`.
+  [[gnu::cold, gnu::noinline]] void hold_failure(const key<time>& at, process_id self,
+                                                 const event_type* cause) {
+    if (at >= failed_.at) return;
+    failed_ = {at, blame<Model>(out_.rules.addresses, self, cause)};
+    pending_.lower_cap(at);
+  }
+
+  void fail_in_start(process_id self) {
+    hold_failure({time{}, tiebreak::first(), static_cast<std::uint64_t>(self)}, self, nullptr);
+  }
+
  private:
   /// Far enough for memory to answer while as many small events are handled.
   static constexpr std::size_t prefetch_distance = 16;
   /// The sender of all injections, as far as their order goes. No process has this id.
   static constexpr process_id outside_world{0xfffffffe};
 
-  void start_one(auto& fresh, process_id self, std::uint32_t slot) {
+  template <class Process>
+  void start_one(process_slot<Model, Process>& fresh, process_id self, std::uint32_t slot) {
     const auto before = out_.here();
     try {
-      invoke_start<Model>(fresh.state, fresh.past.ties, self, seed_, out_);
-      wakeups_.reschedule(fresh, self, slot);
+      if constexpr (has_script<Process, Model>) {
+        scripts_.start(fresh, self, slot);
+      } else {
+        invoke_start<Model>(fresh.state, fresh.past.ties, self, seed_, out_);
+        wakeups_.reschedule(fresh, self, slot);
+      }
     } catch (...) {
       out_.discard_from(before);
-      hold_failure({time{}, tiebreak::first(), static_cast<std::uint64_t>(self)}, self, nullptr);
+      fail_in_start(self);
     }
     router_.route_sends(sends_are::final);
+  }
+
+  std::size_t run_safe_entries(std::size_t budget) {
+    const auto handle = [&](auto chosen, auto& receiver, const delivery& to, const event_type& next)
+        __attribute__((always_inline)) {
+      commit(chosen, receiver, to, next);
+    };
+    // Nothing has been handled speculatively, so an anti-message always finds its event pending.
+    const auto cancel = [&](const event_type& anti) { refuse_unmatched(anti); };
+    return run<sends_are::final>(
+        budget, [](const event_type&) {}, handle, cancel);
+  }
+
+  template <class Value>
+  void run_scripts(auto& state, const delivery& to, const event_type& next) {
+    if constexpr (std::same_as<Value, waking>) {
+      scripts_.take_turn(next);
+    } else {
+      scripts_.template handle<Value>(state, to, next);
+    }
   }
 
   /// Sends wait until one of them could be the next event. Routing several at once is much faster, since the
@@ -241,10 +320,15 @@ class executor {
   [[gnu::always_inline]] const event_type* take_next(sends_are kept) {
     for (;; router_.route_sends(kept)) {
       const std::uint64_t unrouted = out_.sends.unrouted();
-      const event_type* next =
-          unrouted < router<Model>::most_at_once ? pending_.take(unrouted_from()) : nullptr;
+      const event_type* next = unrouted < router<Model>::most_at_once ? pending_.take(awaited()) : nullptr;
       if (next != nullptr || (unrouted == 0 && out_.sends.earliest_unrouted() == forever<time>)) return next;
     }
+  }
+
+  /// The earliest time that an event may have which is yet to join the pending set from this rank.
+  time awaited() const {
+    if constexpr (Model::scripted) return std::min(unrouted_from(), scripts_.least_runnable());
+    return unrouted_from();
   }
 
   /// Events with an earlier VLT need not wait for the unrouted sends. A window may put a send ahead of any
@@ -281,15 +365,6 @@ class executor {
     if constexpr (!inline_payload<Value>) out_.values.release(next);
   }
 
-  /// Keeps the exception being handled. An earlier event may throw too, so those still run, but no later one.
-  /// `cause` is null in `start`.
-  [[gnu::cold, gnu::noinline]] void hold_failure(const key<time>& at, process_id self,
-                                                 const event_type* cause) {
-    if (at >= failed_.at) return;
-    failed_ = {at, blame<Model>(out_.rules.addresses, self, cause)};
-    pending_.lower_cap(at);
-  }
-
   [[gnu::noinline]] void requeue_without_window(event_type taken) {
     if constexpr (Model::windowed) taken.lookback = taken.time;
     pending_.requeue(taken);
@@ -316,6 +391,8 @@ class executor {
   time latest_final_{};
   event_inspector<Model>* inspector_ = nullptr;
   event_inspector<Model>* rollback_listener_ = nullptr;
+  // This comes last, since frames must go before the processes that they refer to.
+  [[no_unique_address]] std::conditional_t<Model::scripted, script_runner<Model>, no_scripts> scripts_;
 };
 
 }  // namespace lookback::detail

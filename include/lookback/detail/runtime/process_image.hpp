@@ -12,12 +12,22 @@ namespace lookback::detail {
 template <class T>
 using is_storable = std::bool_constant<storable<T>>;
 
+template <class Model>
+constexpr bool can_export() {
+  if constexpr (Model::scripted) {
+    return false;
+  } else {
+    using values = mp::mp_append<typename Model::processes, typename Model::events>;
+    return mp::mp_all_of<mp::mp_push_back<values, typename Model::record>, is_storable>::value;
+  }
+}
+
 /// All of a model's values can be stored.
 template <class Model>
-inline constexpr bool exportable =
-    mp::mp_all_of<mp::mp_push_back<mp::mp_append<typename Model::processes, typename Model::events>,
-                                   typename Model::record>,
-                  is_storable>::value;
+inline constexpr bool exportable = can_export<Model>();
+
+#define LOOKBACK_SCRIPTS_UNSAVED \
+  "a model with scripts has no checkpoints: a coroutine's frame cannot be saved"
 
 /// What items were written with.
 struct item_format {
@@ -33,7 +43,8 @@ struct item_format {
 template <class Model>
 class process_image {
   using time = typename Model::time;
-  static_assert(exportable<Model>,
+  static_assert(!Model::scripted, "lookback: " LOOKBACK_SCRIPTS_UNSAVED);
+  static_assert(Model::scripted || exportable<Model>,
                 "lookback: to checkpoint: a process, event or record " LOOKBACK_CANNOT_TRAVEL);
 
  public:

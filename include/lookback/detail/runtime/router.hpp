@@ -15,7 +15,7 @@ namespace lookback::detail {
 /// Whether the sends of an event stay in the log, from which they can be cancelled.
 enum class sends_are { final, logged };
 
-/// Takes events from the send log to the pending set of the rank that owns their receiver.
+/// Takes events from the send log to the rank that owns their receiver: to its pending set, or to a mailbox.
 template <class Model>
 class router {
   using event_type = event<Model>;
@@ -33,6 +33,9 @@ class router {
         several_ranks_{several_ranks},
         uses_windows_{uses_windows} {}
 
+  void set_mailboxes(script_runner<Model>& scripts) { scripts_ = &scripts; }
+  void ignore_windows() { uses_windows_ = false; }
+
   /// Routes the sends that have not been routed yet.
   [[gnu::noinline]] void route_sends(sends_are kept) {
     send_log<Model>& sends = out_->sends;
@@ -41,7 +44,8 @@ class router {
     if (Model::logs_boxes && kept == sends_are::logged) {
       for (auto each = index; each != end; ++each) payloads<Model>::retain(sends[each]);
     }
-    while (end - index >= fewest_grouped && several_ranks_) index += route_grouped(index, end);
+    while (!Model::scripted && end - index >= fewest_grouped && several_ranks_)
+      index += route_grouped(index, end);
     for (; index != end; ++index) route_inline(sends[index]);
     sends.mark_routed(kept == sends_are::logged);
   }
@@ -90,6 +94,9 @@ class router {
   }
 
   [[gnu::always_inline]] void enqueue(event_type& sent, std::uint32_t slot) {
+    if constexpr (Model::scripted) {
+      if (mailbox_takes<Model>[sent.process_type][sent.event_type]) return scripts_->deliver(sent, slot);
+    }
     apply_window(sent, slot);
     pending_->push(sent).receiver = slot;
   }
@@ -114,6 +121,7 @@ class router {
   effects<Model>* out_;
   process_table<Model>* processes_;
   pending_set<Model>* pending_;
+  script_runner<Model>* scripts_ = nullptr;
   event_batcher<Model> batcher_;
   bool several_ranks_;
   bool uses_windows_;

@@ -26,6 +26,8 @@ class wakeup_scheduler {
                    bool uses_windows)
       : pending_{&pending}, windows_{&windows}, seed_{seed}, uses_windows_{uses_windows} {}
 
+  void ignore_windows() { uses_windows_ = false; }
+
   template <class Process>
   static bool is_stale(const process_slot<Model, Process>& receiver, const event<Model>& queued) {
     if constexpr (has_wakeups<Process>) {

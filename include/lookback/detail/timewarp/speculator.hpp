@@ -52,7 +52,10 @@ class speculator {
   key<time> retry_thrown() { return std::exchange(thrown_, key<time>::none()); }
 
   /// Frees what is final, and returns how many events that commits.
-  std::size_t collect_fossils(const key<time>& gvt) { return past_.collect_fossils(gvt); }
+  std::size_t collect_fossils(const key<time>& gvt) {
+    if constexpr (Model::restorable) return past_.collect_fossils(gvt);
+    return 0;
+  }
 
   /// Undoes everything that is not final, which empties the history.
   void roll_back_to(const key<time>& gvt) {

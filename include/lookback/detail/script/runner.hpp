@@ -1,0 +1,231 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "lookback/detail/runtime/executor.hpp"
+#include "lookback/detail/script/runnable_list.hpp"
+#include "lookback/script/script_context.hpp"
+
+// The look-back of scripts. A message only joins a mailbox, so it needs no place in any queue. And a
+// process's next activation is of one of two kinds:
+//
+// - Independent: nothing pending can change it. It is runnable, on any rank and whatever GVT is.
+// - Dependent: a message that has not arrived could come first. It has an entry in the pending set, which is
+//   taken when it is safe, as any event is. As with wake-ups, an entry that is out of date is left to go
+//   stale.
+
+namespace lookback::detail {
+
+/// Runs the scripts of one rank.
+template <class Model>
+class script_runner {
+  using time = typename Model::time;
+  using process = script_process<Model>;
+
+ public:
+  script_runner(executor<Model>& local, bool runs_ahead)
+      : local_{&local}, runs_ahead_{runs_ahead}, context_{local.out(), *this} {}
+  script_runner(const script_runner&) = delete;
+  script_runner& operator=(const script_runner&) = delete;
+
+  /// Frames that are freed now must not wake anything, not even in a simulation whose script owns this one.
+  ~script_runner() {
+    const script_scheduler::scope none{nullptr};
+    processes_ = {};
+  }
+
+  void add(std::size_t type, std::size_t count) { processes_[type] = std::vector<process>(count); }
+
+  /// Calls a process's `start`, if it has one, and makes its script due at time 0.
+  template <class Process>
+  void start(process_slot<Model, Process>& fresh, process_id self, std::uint32_t slot) {
+    process& own = processes_[Model::template process_index<Process>][slot];
+    own.self = self;
+    own.sends = &fresh.past.ties.sends;
+    own.next_id = mix(mix(mix(local_->seed()), ~std::uint64_t{2}), static_cast<std::uint64_t>(self)) >> 1;
+    own.has_handlers = has_handlers<Process, Model>;
+    const auto start = stand_in<Model>(time{}, self);
+    visit(own, &start, [&] {
+      active().begin_handler(start, start_seed(local_->seed(), self));
+      if constexpr (starts<Process, Model>) fresh.state.start(context_);
+      task& first = own.tasks.first();
+      first.innermost = &start_script(fresh.state.run(context_));
+      own.holds.push({time{}, 0}, first);
+      active().run_due();
+    });
+  }
+
+  /// Handles an event of a process that also has scripts, and then runs those that it has woken.
+  template <class Value, class Process>
+  void handle(Process& state, const delivery& to, const event<Model>& next) {
+    event_counts& counts = local_->counts();
+    counts.digest += to.hash;
+    ++counts.events_committed;
+    visit(receiver_of(next), &next, [&] {
+      active().begin_handler(next, to.seed);
+      state.handle(payloads<Model>::template get<Value>(next), context_);
+    });
+    local_->out().values.release(next);
+  }
+
+  /// Takes a process's entry from the pending set.
+  void take_turn(const event<Model>& entry) {
+    if (is_stale(entry)) return local_->pending().count_garbage(-1);
+    process& own = receiver_of(entry);
+    own.queued = 0;
+    visit(
+        own, nullptr, [] {}, entry.key());
+  }
+
+  bool is_stale(const event<Model>& queued) {
+    return queued.event_type == Model::wakeup_type && receiver_of(queued).queued != queued.serial;
+  }
+
+  /// Visits runnable processes for about `budget` steps, but each once at most. Returns the work done.
+  std::size_t run_pass(std::size_t budget) {
+    const std::uint64_t& steps = local_->counts().events_committed;
+    const std::uint64_t before = steps;
+    std::size_t visits = 0;
+    runnable_.begin_pass();
+    for (; std::max<std::size_t>(visits, steps - before) < budget; ++visits) {
+      process* const next = runnable_.take();
+      if (next == nullptr) break;
+      visit(*next, nullptr, [] {});
+    }
+    return std::max<std::size_t>(visits, steps - before);
+  }
+
+  void set_cap(const key<time>& cap) { runnable_.unpark_before(cap); }
+
+  /// Entries of the pending set must wait from this time on, since a runnable process may send to them.
+  time least_runnable() const { return runnable_.least_runnable(); }
+
+  /// A lower bound on the activations that are not in the pending set.
+  key<time> least_key() const {
+    return runnable_.size() == 0 ? key<time>::none() : key<time>::before(runnable_.least());
+  }
+
+  std::size_t messages() { return active().messages().in_use(); }
+
+  /// Takes a send from a script. One for a mailbox on this rank goes straight there.
+  [[gnu::always_inline]] void send(const event<Model>& sent) {
+    const std::uint32_t slot = local_->processes().ids(sent.process_type).where.slot(sent.receiver_index());
+    if (slot != placement::elsewhere && mailbox_takes<Model>[sent.process_type][sent.event_type])
+      return deliver(sent, slot);
+    local_->routes().route(sent);
+  }
+
+  /// Puts an event in a mailbox, which takes over its reference to its value.
+  [[gnu::always_inline]] void deliver(const event<Model>& sent, std::uint32_t slot) {
+    process& receiver = processes_[sent.process_type][slot];
+    message<Model>& made = *active().messages().take();
+    made.time = sent.time;
+    made.order = sent.order;
+    made.tie = sent.tie;
+    made.sender = sent.sender;
+    made.event_type = sent.event_type;
+    made.on_link = !Model::windowed || sent.order != sent.id;
+    made.payload = sent.payload;
+    if (receiver.messages.add(made) && &receiver != active().process()) schedule(receiver);
+  }
+
+  /// Calls `use(id, wait)` for each script that is waiting, unless it is a daemon.
+  void for_each_waiting(auto&& use) const {
+    for (const std::vector<process>& group : processes_) {
+      for (const process& own : group) {
+        own.tasks.for_each([&](const task& each) {
+          if (!each.daemon) use(own.self, *each.what);
+        });
+      }
+    }
+  }
+
+ private:
+  /// A process runs on for so many steps while it is in the cache. More would only let messages pile up.
+  static constexpr std::uint64_t steps_per_visit = 64;
+
+  active_process<Model>& active() { return context_; }
+  process& receiver_of(const event<Model>& queued) {
+    return processes_[queued.process_type][queued.receiver_slot()];
+  }
+  const key<time>& cap() const { return local_->pending().current_limits().cap; }
+  bool may_run_ahead(const process& own) const { return runs_ahead_ && own.is_independent(); }
+
+  /// Calls `first()`, which handles `cause` if there is one. Then runs the process's activations for as long
+  /// as they are independent, or no later than `turn`.
+  [[gnu::always_inline]] void visit(process& own, const event<Model>* cause, auto&& first,
+                                    const key<time>& turn = key<time>::before(long_ago<time>)) {
+    const script_scheduler::scope running{&active().scheduler()};
+    active().enter(own, runs_ahead_ && !own.has_handlers ? cap().time : long_ago<time>, steps_per_visit);
+    try {
+      first();
+      run_activations(own, cause != nullptr ? std::exchange(cause, nullptr)->key() : turn);
+    } catch (...) {
+      give_up(own, cause);
+    }
+    active().leave();
+  }
+
+  [[gnu::noinline]] void run_activations(process& own, const key<time>& turn) {
+    for (active().run_due();;) {
+      active().record(local_->counts());
+      const activation<time> next = own.next();
+      if (!(next.at < cap() && (next.at <= turn || (may_run_ahead(own) && active().has_steps_left())))) break;
+      active().activate(next);
+    }
+    local_->note_final(own.now.time);
+    schedule(own);
+  }
+
+  [[gnu::cold, gnu::noinline]] void give_up(process& own, const event<Model>* cause) {
+    active().scheduler().abandon();
+    active().record(local_->counts());
+    if (cause != nullptr && cause->tie == tiebreak::first()) return local_->fail_in_start(own.self);
+    const event<Model> step = entry_for(own, own.now);
+    local_->hold_failure(own.now, own.self, cause != nullptr ? cause : &step);
+  }
+
+  [[gnu::noinline]] void schedule(process& own) {
+    if (own.queued != 0) {
+      own.queued = 0;
+      local_->pending().count_garbage(1);
+    }
+    const key<time> at = own.next().at;
+    if (at.time == forever<time>) return;
+    if (!may_run_ahead(own)) return enqueue(own, at);
+    if (at < cap()) return runnable_.push(at.time, own);
+    // The list knows only times, so what the cap stops within an instant needs the pending set.
+    key<time>::before(at.time) < cap() ? enqueue(own, at) : runnable_.park(at.time, own);
+  }
+
+  void enqueue(process& own, const key<time>& at) {
+    event<Model> entry = entry_for(own, at);
+    entry.serial = own.queued = ++entries_;
+    local_->pending().requeue(entry);
+  }
+
+  event<Model> entry_for(const process& own, const key<time>& at) const {
+    const address found = local_->out().rules.addresses.find(own.self);
+    event<Model> entry = stand_in<Model>(at.time, own.self);
+    entry.tie = at.tie;
+    entry.order = entry.id = at.order;
+    entry.receiver = static_cast<std::uint32_t>(&own - processes_[found.type].data());
+    entry.process_type = found.type;
+    entry.event_type = Model::wakeup_type;
+    entry.status = event_status::ordinary;
+    if constexpr (Model::windowed) entry.lookback = at.time;
+    return entry;
+  }
+
+  executor<Model>* local_;
+  bool runs_ahead_;
+  script_context<Model> context_;
+  std::array<std::vector<process>, Model::process_types> processes_;
+  runnable_list<time, process> runnable_;
+  std::uint64_t entries_ = 0;
+};
+
+}  // namespace lookback::detail
