@@ -25,10 +25,12 @@ struct shop {
 
   lookback::script make_parts(auto& ctx, bool& broken) {
     for (;; ++parts) {
-      for (std::optional left = std::max(0.1, ctx.random().normal(10, 2)); (left = co_await ctx.work(*left));
-           broken = false) {
+      double left = std::max(0.1, ctx.random().normal(10, 2));
+      while (const auto interrupted = co_await ctx.work(left)) {
+        left = *interrupted;
         const auto repair = co_await repairer.preempt(lookback::priority{1});
         co_await ctx.hold(30);
+        broken = false;
       }
     }
   }

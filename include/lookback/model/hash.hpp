@@ -6,6 +6,12 @@ namespace lookback {
 namespace detail {
 /// 2^64 divided by the golden ratio: the step of SplitMix64's counter.
 inline constexpr std::uint64_t golden_gamma = 0x9e3779b97f4a7c15;
+
+/// For the hottest paths: one multiplication where `mix` takes two (after Wang Yi's wyrand).
+constexpr std::uint64_t quick_mix(std::uint64_t word) {
+  const __uint128_t product = __uint128_t{word} * (word ^ 0xe7037ed1a0b428db);
+  return static_cast<std::uint64_t>(product >> 64 ^ product);
+}
 }  // namespace detail
 
 /// Scrambles a word: one step of SplitMix64 (Steele, Lea and Flood, OOPSLA 2014).

@@ -73,6 +73,12 @@ struct key {
 
   constexpr auto operator<=>(const key&) const = default;
 
+  /// The same as the above gives, but small enough to be inlined.
+  constexpr bool operator<(const key& other) const {
+    if (time != other.time) return time < other.time;
+    return tie != other.tie ? tie.word() < other.tie.word() : order < other.order;
+  }
+
   /// Calls `transfer(field)`, which may read or write it, for each field as checkpoints hold it.
   void transfer_fields(auto&& transfer) {
     std::uint32_t depth = tie.depth();

@@ -99,6 +99,11 @@ Time checked_time(Number number, const char* role) {
   return static_cast<Time>(number);
 }
 
+template <time_type Time>
+constexpr std::uint64_t bits_of(Time time) {
+  return std::bit_cast<std::conditional_t<sizeof(Time) == 8, std::uint64_t, std::uint32_t>>(time);
+}
+
 /// As `ordered_bits`, but cheaper, for a time that is not negative.
 template <time_type Time>
 constexpr std::uint64_t magnitude_bits(Time time) {

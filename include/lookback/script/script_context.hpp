@@ -55,17 +55,15 @@ class script_context : private detail::active_process<Model> {
   /// Waits for the earliest message of a type, and gives it.
   template <class Message>
   [[nodiscard]] auto receive() {
-    return receive_from<Message>({}, detail::message_filter::from::anyone);
+    return receive_from<Message>(detail::link_id::anyone);
   }
 
   /// Waits for the next message of a type that one process has sent here, in the order of sending.
   template <class Message>
   [[nodiscard, gnu::always_inline]] auto receive(process_id from) {
-    using source = detail::message_filter::from;
     if (!this->addresses().contains(from))
       detail::fail("a script waits for a message from the unknown process ", from);
-    const bool ordered = !Model::windowed || !Model::has_windows[this->addresses().find(from).type];
-    return receive_from<Message>(from, ordered ? source::ordered_sender : source::unordered_sender);
+    return receive_from<Message>(from);
   }
 
   /// Gives a wait up after `patience`. Gives its result as a `std::optional`, or else whether it has ended.
@@ -112,16 +110,15 @@ class script_context : private detail::active_process<Model> {
   }
 
   template <class Message>
-  [[gnu::always_inline]] auto receive_from(process_id from, detail::message_filter::from source) {
+  [[gnu::always_inline]] auto receive_from(process_id from) {
     constexpr std::size_t type = Model::template event_index<Message>;
     static_assert(type < Model::event_types,
                   "lookback: a received type is not listed: add it to simulation<..., one_of<Events...>>");
-    if (this->process()->has_handlers &&
-        !detail::mailbox_takes<Model>[this->addresses().find(self()).type][type]) {
+    if (!detail::mailbox_takes<Model>[this->addresses().find(self()).type][type]) {
       detail::fail("a script waits for a ", detail::type_name<Message>(),
                    ", but those go to its process's handle(): remove one of the two");
     }
-    return detail::receive_wait<Model, Message>{*this, {from, type, source}};
+    return detail::receive_wait<Model, Message>{*this, {from, type}};
   }
 
   detail::script_runner<Model>* runner_;

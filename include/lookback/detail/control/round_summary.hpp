@@ -16,11 +16,12 @@ inline constexpr int uncommitted_rounds = 4;
 struct memory_use {
   std::size_t pending_events;
   std::size_t held_records;
-  std::size_t model_bytes;    ///< the processes and the queue's entries
-  std::size_t backlog_bytes;  ///< pending events with their values, and held output
-  std::size_t output_bytes;   ///< of those, the held output
-  std::size_t log_bytes;      ///< the history without snapshots of large states
-  std::size_t counted_bytes;  ///< all that counts against the memory limit
+  std::size_t model_bytes;          ///< the processes and the queue's entries
+  std::size_t backlog_bytes;        ///< pending events with their values, and held output
+  std::size_t usual_backlog_bytes;  ///< so much is no sign that anything has run too far ahead
+  std::size_t output_bytes;         ///< of those, the held output
+  std::size_t log_bytes;            ///< the history without snapshots of large states
+  std::size_t counted_bytes;        ///< all that counts against the memory limit
 };
 
 /// What a rank contributes to a round. The sum over all ranks has the same form, and every rank gets it; so

@@ -88,6 +88,7 @@ class local_model final : public local_rank<typename Model::time> {
             .held_records = executor_.out().records.size(),
             .model_bytes = pending * sizeof(event<Model>) + executor_.processes().bytes(),
             .backlog_bytes = backlog,
+            .usual_backlog_bytes = usual_backlog() * sizeof(event<Model>),
             .output_bytes = executor_.out().records.bytes(),
             .log_bytes = log,
             .counted_bytes = backlog + log + speculator_.past().snapshot_bytes()};
@@ -97,6 +98,13 @@ class local_model final : public local_rank<typename Model::time> {
   const rollback_causes& causes() const override { return speculator_.causes(); }
 
  private:
+  /// Mailboxes begin empty, and fill with a few steps' worth of messages as soon as scripts run.
+  std::size_t usual_backlog() {
+    constexpr std::size_t per_mailbox = 32;
+    if constexpr (Model::scripted) return per_mailbox * executor_.scripts().processes();
+    return 0;
+  }
+
   executor<Model> executor_;
   speculator<Model> speculator_;
   auditor<Model> auditor_;

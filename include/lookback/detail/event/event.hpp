@@ -107,8 +107,7 @@ using event = basic_event<typename Model::time, Model::payload_bytes, Model::win
 /// them.
 template <time_type Time>
 std::uint64_t event_seed(std::uint64_t id, Time time, process_id process) {
-  const auto bits = std::bit_cast<std::conditional_t<sizeof(Time) == 8, std::uint64_t, std::uint32_t>>(time);
-  return id + static_cast<std::uint64_t>(process) * 0xaf251af3b0f025b5 + bits * 0xd1342543de82ef95;
+  return id + static_cast<std::uint64_t>(process) * 0xaf251af3b0f025b5 + bits_of(time) * 0xd1342543de82ef95;
 }
 
 /// The hash that stands for an event in the digest, and from which the ids of its sends count up.

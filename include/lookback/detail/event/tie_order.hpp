@@ -23,10 +23,7 @@ inline std::uint64_t link_salt(std::uint64_t seed) { return mix(mix(seed), ~std:
 /// order, and the senders follow one another in a random order that is new for each time.
 template <time_type Time>
 inline std::uint64_t link_order(std::uint64_t salt, Time time, process_id sender, std::uint64_t count) {
-  // Every send pays for this, so it takes one multiplication where `mix` takes two (after Wang Yi's wyrand).
-  const std::uint64_t word = event_seed(salt, time, sender);
-  const __uint128_t product = __uint128_t{word} * (word ^ 0xe7037ed1a0b428db);
-  return (static_cast<std::uint64_t>(product >> 64 ^ product) >> 1) + count;
+  return (quick_mix(event_seed(salt, time, sender)) >> 1) + count;
 }
 
 /// The count of sends of a process from a checkpoint of format 1. Its sends go on in the order of their ids,

@@ -123,6 +123,7 @@ class executor {
   /// Calls every process's `start`, and `after_each()`.
   void start(function_ref<void()> after_each) {
     const handler_scope starting;
+    if constexpr (Model::scripted) scripts_.prepare();
     processes_.for_each_group([&](auto& group) {
       for (std::uint32_t slot = 0; slot < group.slots.size(); ++slot) {
         start_one(group.slots[slot], group.ids.of_slot(slot), slot);
@@ -134,6 +135,7 @@ class executor {
   /// Makes the injection with the given number, and keeps it if its receiver is here. Returns its hash.
   template <class Event>
   std::uint64_t inject(std::uint64_t number, process_id to, time at, Event&& value, priority order) {
+    if constexpr (Model::scripted) scripts_.prepare();
     const auto before = out_.here();
     const auto outside = stand_in<Model>(long_ago<time>, to);
     std::uint64_t unused_count = 0;
@@ -169,9 +171,9 @@ class executor {
     if constexpr (Model::scripted) {
       // The two alternate, so that scripts which never wait for others do not keep those waiting.
       const handler_scope handling;
-      for (std::size_t more = 1; done < budget && more > 0; done += more) {
-        more = scripts_.run_pass(budget - done);
-        if (more > 0 && done + more < budget) more += run_safe_entries(budget - done - more);
+      while (done < budget && scripts_.least_runnable() < forever<time>) {
+        done += scripts_.run_pass(budget - done);
+        if (done < budget) done += run_safe_entries(budget - done);
       }
     }
     return done;

@@ -58,6 +58,15 @@ struct process_slot {
   [[no_unique_address]] only_if<!small_state<Process>, snapshot_cursor, 2> snapshots{};
 };
 
+/// A process with scripts is never undone, and its `script_process` has the rest.
+template <class Model, class Process>
+requires has_script<Process, Model>
+struct process_slot<Model, Process> {
+  process_slot(auto& make, std::size_t index) : state(make(index)) {}
+
+  Process state;
+};
+
 /// The ids of the processes of one type, and which of them are on this rank.
 struct process_ids {
   process_range all;

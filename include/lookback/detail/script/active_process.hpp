@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "lookback/detail/containers/pool.hpp"
 #include "lookback/detail/script/scheduler.hpp"
 #include "lookback/detail/script/script_process.hpp"
 #include "lookback/model/context.hpp"
@@ -26,7 +25,7 @@ class active_process : public context<Model> {
 
   script_scheduler& scheduler() { return scheduler_; }
   script_process<Model>* process() const { return process_; }
-  pool<message<Model>>& messages() { return messages_; }
+  std::uint64_t messages_taken() const { return messages_taken_; }
 
   /// Begins a visit. Waits that end before `limit` may end on the spot, for about `steps` steps.
   void enter(script_process<Model>& visited, time limit, std::uint64_t steps) {
@@ -34,11 +33,11 @@ class active_process : public context<Model> {
     limit_ = limit;
     last_id_ = (next_id_ = visited.next_id) + steps;
     move_to(visited.now);
-    this->attach(visited.self, *visited.sends);
+    this->attach(visited.self, visited.sends);
     scheduler_.activate(visited.tasks);
   }
 
-  bool has_steps_left() const { return next_id_ < last_id_; }
+  std::int64_t steps_left() const { return static_cast<std::int64_t>(last_id_ - next_id_); }
 
   /// Brings the process's record up to date, and adds its steps to the counts.
   void record(event_counts& counts) {
@@ -56,61 +55,93 @@ class active_process : public context<Model> {
     this->begin_event(seed, mix(seed));
   }
 
-  void activate(const activation<time>& next) {
+  [[gnu::noinline]] void activate(const activation<time>& next) {
     move_to(next.at);
     checked_depth(next.at.tie.depth());
     process_->started = true;
     next.by_message ? take_message() : end_holds();
-    run_due();
+  }
+
+  /// Runs what is due, and then the activations that are plainly independent and before the limit.
+  [[gnu::always_inline]] void run_ahead() {
+    auto& holds = process_->holds;
+    mailbox<Model>& messages = process_->messages;
+    for (run_due(); steps_left() > 0 && is_certain(messages); run_due()) {
+      const time hold_ends = holds.empty() ? forever<time> : holds.top().order.time;
+      if (hold_ends <= step_.time) return;
+      const message<Model>* const found = messages.receivers() == 0 ? nullptr : messages.next();
+      if (found != nullptr && found->time < hold_ends) {
+        if (std::max(found->time, step_.time) >= limit_) return;
+        move_to_if_later(*found);
+        take_message();
+      } else {
+        if (hold_ends >= limit_) return;
+        move_to({hold_ends, tiebreak::first(), next_id_});
+        end_holds();
+      }
+    }
+  }
+
+  /// Whether no message that is yet to arrive can change what a process's receives take next (Kahn, 1974).
+  bool is_certain(const mailbox<Model>& of) const {
+    return of.receivers() == 0 ||
+           (of.receivers() == 1 && of.next() != nullptr && sends_in_order(of.next_wanted()));
   }
 
   void run_due() {
-    for (std::uint64_t left = most_steps_at_once; task* next = scheduler_.next_due(); resume(*next)) {
-      if (left-- == 0) {
-        fail("scripts have taken ", most_steps_at_once,
-             " steps while no time has passed: they are probably in an endless loop; give it a hold");
-      }
-    }
+    if (scheduler_.any_due()) run_all_due();
+  }
+
+  /// Whether all that a process sends comes in the order of sending.
+  bool sends_in_order(link_id from) const {
+    return from.named() &&
+           !(Model::windowed && Model::has_windows[this->addresses().find(from.sender()).type]);
   }
 
   // For holds.
 
   [[gnu::always_inline]] bool hold_at_once(time end) {
-    if (!(scheduler_.alone() && end < free_until_ && end > step_.time && has_steps_left())) return false;
+    if (!(scheduler_.may_step_at_once() && end < limit_ && end > step_.time)) return false;
     move_to({end, tiebreak::first(), next_id_});
     begin_step();
     return true;
   }
 
-  void begin_hold(waiter& own, time end) {
-    if (end == step_.time && own.group == nullptr) return scheduler_.end_wait(own);
-    process_->holds.push({end, ++holds_begun_}, own);
+  [[gnu::always_inline]] void begin_hold(waiter& own, time end) {
+    if (end <= step_.time && own.group == nullptr) [[unlikely]] {
+      return scheduler_.end_wait(own);
+    }
+    process_->holds.push({++holds_begun_, std::max(step_.time, end)}, own);
   }
 
   // For receives.
 
-  [[gnu::always_inline]] message<Model>* receive_at_once(const message_filter& filter) {
-    if (!(scheduler_.alone() && filter.source == message_filter::from::ordered_sender && has_steps_left()))
-      return nullptr;
-    message<Model>* const found = process_->messages.find_named(filter);
-    if (found == nullptr || std::max(found->time, step_.time) >= free_until_) return nullptr;
-    process_->messages.remove(*found);
+  [[gnu::always_inline]] bool receive_at_once(message_wait<Model>& receive, link_id wanted) {
+    if (!(sends_in_order(wanted) && scheduler_.may_step_at_once())) return false;
+    mailbox<Model>& messages = process_->messages;
+    message<Model>* const found = messages.find_quickly(wanted);
+    if (found == nullptr || found->time >= limit_) return false;
+    receive.payload = found->payload;
     move_to_if_later(*found);
+    messages.remove(found);
     begin_step();
-    return found;
+    return true;
   }
 
-  /// The value of a message that has been taken, which is then freed.
+  /// The value of the message that a receive has taken.
   template <class Value>
-  [[gnu::always_inline]] Value open(message<Model>& taken) {
-    step_.sender = taken.sender;
-    messages_.give_back(&taken);
-    return out_->values.template extract<Value>(taken);
+  [[gnu::always_inline]] Value open(const message_wait<Model>& receive) {
+    step_.sender = receive.link.sender();
+    ++messages_taken_;
+    return out_->values.template extract<Value>(receive);
   }
 
  private:
   /// About a second's work, and far more than one process has scripts.
   static constexpr std::uint64_t most_steps_at_once = 100'000'000;
+
+  /// An arbitrary odd number, which keeps the streams of successive steps apart.
+  static constexpr std::uint64_t step_stride = 0xaf251af3b0f025b5;
 
   void move_to(const key<time>& at) {
     step_.time = at.time;
@@ -130,52 +161,56 @@ class active_process : public context<Model> {
     step_.time = std::max(step_.time, taken.time);
   }
 
+  /// The random numbers do not depend on the time, so a processor can draw them before it knows that.
   [[gnu::always_inline]] void begin_step() {
-    const std::uint64_t seed = event_seed(next_id_++, step_.time, this->self());
-    const std::uint64_t hash = mix(seed);
+    const std::uint64_t seed = next_id_++ * step_stride;
+    const std::uint64_t hash = quick_mix(seed ^ bits_of(step_.time));
     digest_ += hash;
     step_.sender = this->self();
     this->begin_event(seed, hash);
   }
 
-  void resume(task& next) {
-    const auto& holds = process_->holds;
-    free_until_ = holds.empty() ? limit_ : std::min(limit_, holds.top().order.time);
+  [[gnu::always_inline]] void resume(task& next) {
     begin_step();
-    scheduler_.resume(next, !process_->messages.awaited());
+    scheduler_.resume(next,
+                      process_->holds.empty() && process_->messages.receivers() == 0 ? steps_left() : 0);
   }
 
-  void take_message() {
-    const auto [receiver, found] = process_->messages.next();
-    process_->messages.remove_receiver(*receiver);
-    process_->messages.remove(*found);
-    message_wait<Model>::of(*receiver).taken = found;
-    if (receiver->group != nullptr) return scheduler_.grant(*receiver);
-    resume(*scheduler_.end_wait_now(*receiver));
+  [[gnu::noinline]] void run_all_due() {
+    for (std::uint64_t left = most_steps_at_once; task* next = scheduler_.next_due(); resume(*next)) {
+      if (left-- == 0) {
+        fail("scripts have taken ", most_steps_at_once,
+             " steps while no time has passed: they are probably in an endless loop; give it a hold");
+      }
+    }
+  }
+
+  [[gnu::always_inline]] void take_message() {
+    waiter& receiver = process_->messages.serve_next();
+    receiver.group == nullptr ? resume(*scheduler_.end_wait_now(receiver)) : scheduler_.grant(receiver);
   }
 
   /// Ends them one by one, since each script may still interrupt the next.
-  void end_holds() {
+  [[gnu::always_inline]] void end_holds() {
     auto& holds = process_->holds;
-    const hold_end<time> last{step_.time, holds_begun_};
+    const hold_end<time> last{holds_begun_, step_.time};
     do {
       waiter& first = *holds.top().node;
-      holds.erase(first);
+      holds.pop();
       for (task* next = scheduler_.end_wait_now(first); next != nullptr; next = scheduler_.next_urgent())
         resume(*next);
-    } while (!holds.empty() && !(last < holds.top().order) && step_.time == last.time);
+    } while (step_.time == last.time && !holds.empty() && !(last < holds.top().order));
   }
 
   event<Model> step_{};  // the present one, as the context reads it
   effects<Model>* out_;
   script_process<Model>* process_ = nullptr;
   script_scheduler scheduler_;
-  pool<message<Model>> messages_;
   time limit_{};
-  time free_until_{};  // the limit, or the end of another script's hold
   std::uint64_t next_id_ = 0;
   std::uint64_t last_id_ = 0;
   std::uint64_t digest_ = 0;
+  std::uint64_t messages_taken_ = 0;
   std::uint64_t holds_begun_ = 0;
   std::uint64_t no_sends_ = 0;  // for the context, until the first visit
 };

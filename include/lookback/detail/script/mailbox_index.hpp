@@ -6,63 +6,64 @@
 #include <utility>
 
 #include "lookback/detail/containers/indexed_heap.hpp"
+#include "lookback/detail/containers/pool.hpp"
 #include "lookback/detail/script/message.hpp"
 
 namespace lookback::detail {
 
-/// What a `mailbox` becomes when it has many messages or several receives. Each operation takes logarithmic
-/// time. Receives with the same filter share a *channel*, in which only the first can be served.
+/// What a `mailbox` becomes when it has many messages or several receives, with the same members. Each takes
+/// logarithmic time. Receives for one `link_id` share a *channel*, in which only the first can be served.
 template <class Model>
 class mailbox_index {
-  using item = message<Model>;
-  using key_type = key<typename Model::time>;
-
  public:
-  void add(item& arrived) {
-    by_key_[arrived.event_type].push(arrived.key(), arrived);
-    split_ ? join_link(arrived) : unsplit_.push_back(arrived);
-    rematch_for(arrived);
-  }
+  /// The next message, for the caller to fill.
+  message<Model>& draft() { return draft_->held; }
 
-  void remove(item& taken) {
-    by_key_[taken.event_type].erase(taken);
-    taken.unlink();
-    rematch_for(taken);
+  [[gnu::noinline]] bool add_draft() {
+    const message<Model>* const before = next();
+    item& made = *std::exchange(draft_, items_.take());
+    by_key_[made.held.link.event_type()].push(made.held.key(), made);
+    split_ ? join_link(made) : unsplit_.push_back(made);
+    rematch_for(made.held.link);
+    return next() != before;
   }
 
   void add_receiver(waiter& receiver) {
-    const message_filter& filter = message_wait<Model>::of(receiver).filter;
-    channel_of(filter).receivers.push_back(receiver);
-    ++receivers_;
-    rematch(filter);
+    const link_id wanted = message_wait<Model>::of(receiver).link;
+    channel_of(wanted).receivers.push_back(receiver);
+    rematch(wanted);
   }
 
   void remove_receiver(waiter& receiver) {
     receiver.unlink();
-    --receivers_;
-    rematch(message_wait<Model>::of(receiver).filter);
+    rematch(message_wait<Model>::of(receiver).link);
   }
 
-  std::size_t receivers() const { return receivers_; }
+  const message<Model>* next() { return matches_.empty() ? nullptr : &matches_.top().node->found->held; }
+  waiter& next_receiver() { return matches_.top().node->receivers.front(); }
 
-  match<Model> next() const {
-    if (matches_.empty()) return {};
-    channel& first = *matches_.top().node;
-    return {&first.receivers.front(), first.found};
-  }
-
-  item* find(const message_filter& filter) {
-    if (!filter.named())
-      return by_key_[filter.event_type].empty() ? nullptr : by_key_[filter.event_type].top().node;
-    channel& link = channel_of(filter);
-    item* oldest = link.on_link.empty() ? nullptr : &link.on_link.front();
-    item* earliest = link.off_link.empty() ? nullptr : &link.off_link.front();
-    return oldest == nullptr || (earliest != nullptr && earliest->key() < oldest->key()) ? earliest : oldest;
+  waiter& serve_next() {
+    waiter& receiver = next_receiver();
+    item& taken = *matches_.top().node->found;
+    message_wait<Model>::of(receiver).take(taken.held);
+    receiver.unlink();
+    by_key_[taken.held.link.event_type()].erase(taken);
+    taken.unlink();
+    rematch_for(taken.held.link);
+    items_.give_back(&taken);
+    return receiver;
   }
 
  private:
+  using key_type = key<typename Model::time>;
+
   /// Idle links are kept up to this number, since most processes hear from the same few again and again.
   static constexpr std::size_t links_kept = 256;
+
+  struct item : list_node {
+    message<Model> held;
+    std::uint32_t place;
+  };
 
   struct channel {
     intrusive_list<waiter> receivers;
@@ -70,44 +71,54 @@ class mailbox_index {
     intrusive_list<item> off_link;  // by key
     item* found = nullptr;          // what the first receive would take; if set, this is in `matches_`
     std::uint32_t place = 0;
+
+    item* first() {
+      item* const oldest = on_link.empty() ? nullptr : &on_link.front();
+      if (off_link.empty() || (oldest != nullptr && oldest->held.key() < off_link.front().held.key()))
+        return oldest;
+      return &off_link.front();
+    }
   };
 
-  static std::uint64_t link_id(std::uint8_t event_type, process_id sender) {
-    return std::uint64_t{static_cast<std::uint32_t>(sender)} << 8 | event_type;
-  }
-
-  channel& channel_of(const message_filter& filter) {
-    if (!filter.named()) return from_anyone_[filter.event_type];
+  channel& channel_of(link_id wanted) {
+    if (!wanted.named()) return from_anyone_[wanted.event_type()];
     if (!std::exchange(split_, true)) unsplit_.clear_and_dispose([&](item* each) { join_link(*each); });
-    return links_[link_id(filter.event_type, filter.sender)];
+    return links_[wanted.word()];
   }
 
   void join_link(item& arrived) {
-    channel& link = links_[link_id(arrived.event_type, arrived.sender)];
-    if (arrived.on_link) return link.on_link.push_back(arrived);
-    auto after = link.off_link.rbegin();
-    while (after != link.off_link.rend() && arrived.key() < after->key()) ++after;
-    link.off_link.insert(after.base(), arrived);
+    channel& own = links_[arrived.held.link.word()];
+    if constexpr (Model::windowed) {
+      if (!arrived.held.on_link) {
+        auto after = own.off_link.rbegin();
+        while (after != own.off_link.rend() && arrived.held.key() < after->held.key()) ++after;
+        return void(own.off_link.insert(after.base(), arrived));
+      }
+    }
+    own.on_link.push_back(arrived);
   }
 
-  void rematch_for(const item& changed) {
-    rematch({{}, changed.event_type, message_filter::from::anyone});
-    if (split_) rematch({changed.sender, changed.event_type, message_filter::from::unordered_sender});
+  void rematch_for(link_id changed) {
+    rematch(changed.from_anyone());
+    if (split_) rematch(changed);
   }
 
-  void rematch(const message_filter& filter) {
-    channel& own = channel_of(filter);
-    item* const found = own.receivers.empty() ? nullptr : find(filter);
+  void rematch(link_id wanted) {
+    channel& own = channel_of(wanted);
+    auto& all = by_key_[wanted.event_type()];
+    item* found = nullptr;
+    if (!own.receivers.empty() && !all.empty()) found = wanted.named() ? own.first() : all.top().node;
     if (found != own.found) {
       if (own.found != nullptr) matches_.erase(own);
-      if (found != nullptr) matches_.push({found->key(), !filter.named()}, own);
+      if (found != nullptr) matches_.push({found->held.key(), !wanted.named()}, own);
       own.found = found;
     }
-    if (filter.named() && links_.size() > links_kept && own.receivers.empty() && own.on_link.empty() &&
-        own.off_link.empty())
-      links_.erase(link_id(filter.event_type, filter.sender));
+    if (wanted.named() && links_.size() > links_kept && own.receivers.empty() && own.first() == nullptr)
+      links_.erase(wanted.word());
   }
 
+  pool<item> items_;
+  item* draft_ = items_.take();
   std::array<indexed_heap<key_type, item>, Model::event_types> by_key_;
   std::array<channel, Model::event_types> from_anyone_;
   // Messages are sorted by sender only from the first receive that names one.
@@ -115,7 +126,6 @@ class mailbox_index {
   intrusive_list<item> unsplit_;
   std::unordered_map<std::uint64_t, channel> links_;
   indexed_heap<std::pair<key_type, bool>, channel> matches_;  // for one message, a named receive goes first
-  std::size_t receivers_ = 0;
 };
 
 }  // namespace lookback::detail

@@ -19,7 +19,7 @@ class hold_wait : public wait {
   hold_wait(active_process<Model>& active, time end) : active_{&active}, end_{end} {}
 
   [[gnu::always_inline]] bool end_at_once() { return active_->hold_at_once(end_); }
-  void begin(waiter& own) { active_->begin_hold(own, std::max(end_, active_->now())); }
+  [[gnu::always_inline]] void begin(waiter& own) { active_->begin_hold(own, end_); }
   void cancel(waiter& own) final { active_->process()->holds.erase(own); }
   static void result() {}
   std::string describe() const final { return "the end of an endless hold"; }
@@ -47,21 +47,21 @@ class work_wait final : public hold_wait<Model> {
 template <class Model, class Value>
 class receive_wait final : public message_wait<Model> {
  public:
-  receive_wait(active_process<Model>& active, const message_filter& wanted)
+  receive_wait(active_process<Model>& active, link_id wanted)
       : message_wait<Model>{wanted}, active_{&active} {}
 
-  [[gnu::always_inline]] bool end_at_once() {
-    return (this->taken = active_->receive_at_once(this->filter)) != nullptr;
-  }
+  [[gnu::always_inline]] bool end_at_once() { return active_->receive_at_once(*this, this->link); }
 
-  void begin(waiter& own) { active_->process()->messages.add_receiver(own); }
+  void begin(waiter& own) {
+    active_->process()->messages.add_receiver(own, active_->sends_in_order(this->link));
+  }
   void cancel(waiter& own) override { active_->process()->messages.remove_receiver(own); }
-  [[gnu::always_inline]] Value result() { return active_->template open<Value>(*this->taken); }
+  [[gnu::always_inline]] Value result() { return active_->template open<Value>(*this); }
 
   std::string describe() const override {
-    const message_filter& wanted = this->filter;
+    const link_id wanted = this->link;
     return concat("a ", type_name<Value>(), " from ",
-                  wanted.named() ? concat("process ", wanted.sender) : "anyone");
+                  wanted.named() ? concat("process ", wanted.sender()) : "anyone");
   }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <exception>
 #include <string>
 #include <utility>
@@ -75,32 +76,35 @@ class script_scheduler {
   }
 
   void make_due(waiter& own) {
-    alone_ = false;
+    note_due();
     due_.push_back(own);
   }
 
   /// As `end_wait`, for a wait whose turn is now. Returns the task to resume, or null.
-  task* end_wait_now(waiter& own) {
+  [[gnu::always_inline]] task* end_wait_now(waiter& own) {
+    own.ended = true;
+    if (own.group == nullptr) return &static_cast<task&>(own);
     mark_ended(own);
     return take_turn(own);
   }
 
   // Each returns the task to resume next, or null.
 
-  task* next_urgent() { return urgent_.empty() ? nullptr : take_turn(pop(urgent_)); }
+  task* next_urgent() { return !any_due_ || urgent_.empty() ? nullptr : take_turn(pop(urgent_)); }
 
   task* next_due() {
     task* next = nullptr;
-    while (next == nullptr && !(urgent_.empty() && due_.empty()))
+    for (; next == nullptr && !all_done(); any_due_ = !all_done())
       next = take_turn(pop(urgent_.empty() ? due_ : urgent_));
+    if (next == nullptr) any_due_ = false;
     return next;
   }
 
-  /// Runs a task until it waits or ends, and throws what it lets escape. `may_be_alone` is false if anything
-  /// that is not due here could come before its next step.
-  void resume(task& next, bool may_be_alone) {
+  /// Runs a task until it waits or ends, and throws what it lets escape. As long as nothing else is due, it
+  /// may take `more_steps` without coming back here.
+  [[gnu::always_inline]] void resume(task& next, std::int64_t more_steps) {
     running_ = &next;
-    alone_ = may_be_alone && urgent_.empty() && due_.empty() && !has_interrupts(next);
+    unchecked_steps_ = more_steps > 0 && !any_due_ && !has_interrupts(next) ? more_steps : 0;
     // Calls and returns come back here, since a chain of resumptions could overflow the stack.
     do {
       next.innermost->frame.resume();
@@ -110,7 +114,10 @@ class script_scheduler {
   }
 
   /// Whether the running script's next step is the process's next, as far as the scheduler knows.
-  bool alone() const { return alone_; }
+  bool may_step_at_once() { return --unchecked_steps_ >= 0; }
+
+  /// False only if nothing is due.
+  bool any_due() const { return any_due_; }
 
   task& running() const {
     if (running_ == nullptr) fail("this call must be made by a script, not by a handler");
@@ -129,7 +136,7 @@ class script_scheduler {
   /// Cancels the task's wait. If that has already been served, the interrupt meets its next one.
   void interrupt(task_record& victim, std::string cause) {
     victim.interrupts.push_back(std::move(cause));
-    alone_ = false;
+    unchecked_steps_ = 0;
     task& own = *victim.subject;
     if (own.ended || own.committed) return;
     std::exchange(own.what, nullptr)->cancel(own);
@@ -139,7 +146,7 @@ class script_scheduler {
   // What the running script's `co_await` calls.
 
   template <waitable Wait>
-  void suspend(Wait& what) {
+  [[gnu::always_inline]] void suspend(Wait& what) {
     if (!has_interrupts(*running_)) return begin_wait(what, *running_);
     running_->what = nullptr;
     make_urgent(*running_);
@@ -190,8 +197,15 @@ class script_scheduler {
       each = each->group;
   }
 
+  bool all_done() const { return urgent_.empty() && due_.empty(); }
+
+  void note_due() {
+    any_due_ = true;
+    unchecked_steps_ = 0;
+  }
+
   void make_urgent(task& own) {
-    alone_ = false;
+    note_due();
     own.ended = true;
     urgent_.push_back(own);
   }
@@ -217,7 +231,8 @@ class script_scheduler {
   intrusive_list<waiter> due_;
   task_set* tasks_ = nullptr;
   task* running_ = nullptr;
-  bool alone_ = false;
+  std::int64_t unchecked_steps_ = 0;
+  bool any_due_ = false;
   bool switched_ = false;
   std::exception_ptr thrown_;
 };

@@ -11,14 +11,13 @@ namespace lookback::detail {
 /// When a hold ends. Holds that end together keep the order in which they began.
 template <time_type Time>
 struct hold_end {
-  Time time;
   std::uint64_t serial;
+  Time time;
 
-  /// Times are not negative, so this can be one comparison of wide words, which takes no branch.
-  bool operator<(const hold_end& other) const {
-    return (__uint128_t{magnitude_bits(time)} << 64 | serial) <
-           (__uint128_t{magnitude_bits(other.time)} << 64 | other.serial);
-  }
+  /// Times are not negative, so their bits are in order too. This is one comparison of wide words, with no
+  /// branch.
+  bool operator<(const hold_end& other) const { return wide() < other.wide(); }
+  __uint128_t wide() const { return __uint128_t{bits_of(time)} << 64 | serial; }
 };
 
 /// The next time that a process's scripts run, as far as its rank knows.
@@ -33,30 +32,26 @@ template <class Model>
 struct script_process {
   using time = typename Model::time;
 
-  activation<time> next() const {
+  activation<time> next() {
     activation<time> first;
     if (!holds.empty()) {
       // Only a timeout of length zero can be left at the present time. It follows the events of this depth.
       const time end = holds.top().order.time;
       first.at = {end, tiebreak::first(end == now.time && started ? now.tie.depth() + 1 : 0), next_id};
     }
-    const message<Model>* const found = messages.next().found;
+    const message<Model>* const found = messages.next();
     if (found != nullptr && found->key() < first.at) first = {std::max(found->key(), now), true};
     return first;
   }
 
-  /// Whether nothing that is pending anywhere can change `next()`, or what the process does then (Kahn,
-  /// 1974).
-  bool is_independent() const { return !has_handlers && messages.is_certain(); }
-
-  key<time> now = key<time>::before(time{});  ///< of the last activation
-  std::uint64_t next_id = 0;                  ///< the ids of its steps count up
-  std::uint64_t* sends = nullptr;             ///< the count in its `tie_state`
-  std::uint64_t queued = 0;                   ///< the serial of its entry in the pending set, or 0
+  mailbox<Model> messages;
+  std::uint64_t queued = 0;  ///< the serial of its entry in the pending set, or 0
   process_id self{};
   bool has_handlers = false;
   bool started = false;
-  mailbox<Model> messages;
+  key<time> now = key<time>::before(time{});  ///< of the last activation
+  std::uint64_t next_id = 0;                  ///< the ids of its steps count up
+  std::uint64_t sends = 0;                    ///< as in `tie_state`
   indexed_heap<hold_end<time>, waiter> holds;
   task_set tasks;
 };

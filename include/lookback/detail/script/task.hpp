@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "lookback/detail/script/wait.hpp"
+#include "lookback/detail/support/prefetch.hpp"
 
 namespace lookback::detail {
 
@@ -59,6 +60,9 @@ class task_set {
   }
 
   task& first() { return first_; }
+
+  /// Guesses at the size of the first script's frame.
+  [[gnu::always_inline]] void prefetch() const { prefetch_lines(first_.innermost, 256); }
 
   task_record& add() { return enlist(*new task_record, records_.end()); }
 

@@ -62,7 +62,7 @@ template <class T>
 concept waitable = std::derived_from<std::remove_cvref_t<T>, wait>;
 
 template <waitable Wait>
-void begin_wait(Wait& what, waiter& own) {
+[[gnu::always_inline]] inline void begin_wait(Wait& what, waiter& own) {
   own.what = &what;
   own.ended = own.committed = false;
   what.begin(own);

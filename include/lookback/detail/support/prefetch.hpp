@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -18,6 +19,12 @@ inline void prefetch_ends(std::uintptr_t first, std::size_t size) {
 template <class T>
 void prefetch_ends(const T& object) {
   prefetch_ends(reinterpret_cast<std::uintptr_t>(std::addressof(object)), sizeof object);
+}
+
+/// Prefetches every cache line of a few. The address need not be valid.
+[[gnu::always_inline]] inline void prefetch_lines(const void* first, std::size_t size) {
+  for (std::size_t offset = 0; offset < size + 63; offset += 64)
+    prefetch_ends(reinterpret_cast<std::uintptr_t>(first) + std::min(offset, size - 1), 1);
 }
 
 }  // namespace lookback::detail

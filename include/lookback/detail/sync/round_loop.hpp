@@ -161,14 +161,15 @@ class round_loop {
     counts.peak_memory = std::max<std::uint64_t>(counts.peak_memory, now.held_bytes);
     const duration elapsed = clock_->last_reading() - began_;
     const memory_budget& budget = pacer_.memory();
-    return {.gvt{local_->least_pending(in_flight), in_flight, events_->end_epoch()},
-            .memory{static_cast<std::int64_t>(budget.limit()) - static_cast<std::int64_t>(now.held_bytes),
-                    use.backlog_bytes, budget.history_stuck(use.log_bytes)},
-            .cost{static_cast<std::int64_t>(counts.events_committed - committed_before_), elapsed,
-                  static_cast<float>(cost.overhead_ns), static_cast<float>(cost.wasted_ns)},
-            .failure = std::min(thrown, local_->failed().at),
-            .wants_pause = pacer_.time_is_up(elapsed) || use.output_bytes > output_bytes_to_pause_,
-            .broken = static_cast<bool>(breakdown_)};
+    return {
+        .gvt{local_->least_pending(in_flight), in_flight, events_->end_epoch()},
+        .memory{static_cast<std::int64_t>(budget.limit()) - static_cast<std::int64_t>(now.held_bytes),
+                std::max(use.backlog_bytes, use.usual_backlog_bytes), budget.history_stuck(use.log_bytes)},
+        .cost{static_cast<std::int64_t>(counts.events_committed - committed_before_), elapsed,
+              static_cast<float>(cost.overhead_ns), static_cast<float>(cost.wasted_ns)},
+        .failure = std::min(thrown, local_->failed().at),
+        .wants_pause = pacer_.time_is_up(elapsed) || use.output_bytes > output_bytes_to_pause_,
+        .broken = static_cast<bool>(breakdown_)};
   }
 
   /// Moves GVT, frees what is final, and adapts the pace. True if the segment ends, as it then does on every

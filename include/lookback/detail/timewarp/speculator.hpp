@@ -65,7 +65,9 @@ class speculator {
   }
 
   /// Frees what an empty history still keeps for reuse.
-  void shrink() { past_.shrink(); }
+  void shrink() {
+    if constexpr (Model::restorable) past_.shrink();
+  }
 
  private:
   template <class Process>
