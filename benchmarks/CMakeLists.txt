@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 
-foreach(program bulk_rate graph_rate model_rate simulated_scaling)
+foreach(program bulk_rate graph_rate model_rate simulated_scaling single_queue)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE lookback::command_line example_models)
 endforeach()

@@ -6,7 +6,7 @@
 int main(int argc, char** argv) {
   using namespace variants;
   using lookback::one_of;
-  enum class kind { plain, mixed, string, large_state, scattered_state, output, eager_queueing };
+  enum class kind { plain, mixed, string, large_state, scattered_state, output, eager_queueing, far_counter };
   lookback::engine_program<> program{"The event rate of models that each differ from PHOLD in one respect.",
                                      100};
   parameters model;
@@ -19,7 +19,8 @@ int main(int argc, char** argv) {
                                          {"large-state", kind::large_state},
                                          {"scattered-state", kind::scattered_state},
                                          {"output", kind::output},
-                                         {"eager-queueing", kind::eager_queueing}},
+                                         {"eager-queueing", kind::eager_queueing},
+{"far-counter", kind::far_counter}},
                                         "The variant");
   program.option("--lps", model.processes, "Logical processes");
   program.option("--start-events", model.start_events, "Events that each process starts with");
@@ -58,6 +59,7 @@ int main(int argc, char** argv) {
       case kind::large_state: return run_one.operator()<large>();
       case kind::output: return run_one.operator()<emitting, token<0>, sample>();
       case kind::eager_queueing: return run_one.operator()<eager_station>();
+      case kind::far_counter: return run_one.operator()<far_counter, one_of<token<0>, token<1>>>();
     }
   });
 }

@@ -188,4 +188,26 @@ struct eager_station {
   }
 };
 
+/// A Poisson source sends to a random process, which sends itself an event that it only counts. That one lies far
+/// ahead, and has an unbounded window.
+struct far_counter {
+  static constexpr bool speculative = true;
+
+  phold_core core;
+  double next = 0;
+
+  void start(auto& ctx) { next = ctx.random().exponential(); }
+  std::optional<lookback::wakeup<>> next_wakeup() const { return {{next}}; }
+
+  void wake(auto& ctx) {
+    next += ctx.random().exponential();
+    ctx.send(ctx.processes()[ctx.random().below(core.model->processes)], 10, token<0>{});
+  }
+
+  static void handle(const token<0>& /*got*/, auto& ctx) { ctx.send(ctx.self(), 30, token<1>{}); }
+
+  static double window(const token<1>& /*got*/) { return lookback::forever<>; }
+  void handle(const token<1>& /*got*/, auto& /*ctx*/) { ++core.hash; }
+};
+
 }  // namespace variants

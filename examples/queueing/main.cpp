@@ -12,7 +12,7 @@ int main(int argc, char** argv) {
 
   return program.main(argc, argv, [&](const lookback::communicator& world) {
     queueing::simulation sim{world, program.options()};
-    sim.add(stations, [&](std::size_t) { return queueing::station{jobs}; });
+    sim.add(stations, [&](std::size_t) { return queueing::station{{jobs}}; });
     program.run(sim);
 
     const queueing::measures found = queueing::measure(sim);

@@ -4,6 +4,7 @@
 #include <deque>
 #include <lookback/simulation.hpp>
 #include <map>
+#include <set>
 
 /// A packet network on a torus: finite buffers, credits, lossy links and end-to-end retransmission.
 namespace torus {
@@ -51,7 +52,7 @@ struct credit {
 /// A message that waits for its acknowledgement.
 struct message {
   int target;
-  ticks born, patience, deadline;
+  ticks born, patience;
 };
 
 struct router {
@@ -62,6 +63,7 @@ struct router {
   std::array<int, 4> credits{};
   std::array<std::deque<packet>, 5> queues{};  // only the host's own, `local`, is unbounded
   std::map<int, message> unacknowledged{};
+  lookback::timers<int, ticks> timers{};  // by the number of the message
   int offered = 0;
   std::int64_t delivered = 0, retransmitted = 0, created = 0, consumed = 0, lost = 0, hops_out = 0,
                hops_in = 0;
@@ -88,20 +90,16 @@ struct router {
     advance(ctx);
   }
 
-  std::optional<lookback::wakeup<ticks>> next_wakeup() const {
-    if (unacknowledged.empty()) return std::nullopt;
-    ticks earliest = lookback::forever<ticks>;
-    for (const auto& [number, sent] : unacknowledged) earliest = std::min(earliest, sent.deadline);
-    return lookback::wakeup<ticks>{earliest};
-  }
-
-  void wake(auto& ctx) {
-    for (auto& [number, sent] : unacknowledged) {
-      if (sent.deadline > ctx.now()) continue;
+  /// Messages that time out together are sent again together, the oldest first.
+  void wake(int first, auto& ctx) {
+    std::set<int> late{first};
+    while (const auto another = timers.take_due()) late.insert(*another);
+    for (const int number : late) {
+      message& sent = unacknowledged.at(number);
       ++retransmitted;
       // Without backing off, copies would feed the congestion that delayed the first.
       sent.patience = std::min(2 * sent.patience, net->timeout << 20);
-      sent.deadline = ctx.now() + sent.patience;
+      timers.set(number, ctx.now() + sent.patience);
       create({here, sent.target, number, false});
     }
     advance(ctx);
@@ -147,7 +145,8 @@ struct router {
   void offer(auto& ctx) {
     const int routers = net->side * net->side;
     const int target = (here + 1 + ctx.random().below(routers - 1)) % routers;
-    unacknowledged[++offered] = {target, ctx.now(), net->timeout, ctx.now() + net->timeout};
+    unacknowledged[++offered] = {target, ctx.now(), net->timeout};
+    timers.set(offered, ctx.now() + net->timeout);
     create({here, target, offered, false});
   }
 
@@ -161,6 +160,7 @@ struct router {
     if (!got.is_ack) return create({here, got.source, got.number, true});
     // A message counts at its first acknowledgement, so duplicates need no memory at the receiver.
     if (const auto sent = unacknowledged.extract(got.number)) {
+      timers.cancel(got.number);
       ++delivered;
       total_latency += now - sent.mapped().born;
     }

@@ -8,3 +8,4 @@
 #include "lookback/io/progress.hpp"
 #include "lookback/script.hpp"
 #include "lookback/simulation.hpp"
+#include "lookback/state/server.hpp"

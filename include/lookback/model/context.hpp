@@ -139,7 +139,7 @@ class context {
     const detail::address receiver = address_of<type>(to, typename Model::processes{});
     if (at < detail::later_by(now(), effects_->rules.lookahead) && to != self())
       require_lookahead(to, at, now(), effects_->rules.lookahead);
-    const detail::tiebreak tie{depth_at(at), checked(order)};
+    const detail::tiebreak tie{depth_at(at), detail::checked_priority(order)};
     detail::effects<Model>& out = *effects_;
     detail::event<Model> held;  // the value goes in first, since copying it may throw
     out.values.put(held, std::forward<Event>(value));
@@ -202,15 +202,6 @@ class context {
       return 0;
     }
     return detail::checked_depth(depth() + 1);
-  }
-
-  static int checked(priority order) {
-    const int value = static_cast<int>(order);
-    if (value < -detail::greatest_priority || value > detail::greatest_priority) {
-      detail::fail("the priority ", value, " is outside the range ", -detail::greatest_priority, " to ",
-                   detail::greatest_priority);
-    }
-    return value;
   }
 
   detail::effects<Model>* effects_;

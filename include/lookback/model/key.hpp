@@ -51,6 +51,13 @@ inline std::uint32_t checked_depth(std::uint32_t depth) {
   return depth;
 }
 
+inline int checked_priority(priority order) {
+  const int value = static_cast<int>(order);
+  if (value < -greatest_priority || value > greatest_priority)
+    fail("the priority ", value, " is outside the range ", -greatest_priority, " to ", greatest_priority);
+  return value;
+}
+
 /// An event's place in the total order (time, depth, priority, order). Nothing in it depends on ranks.
 template <time_type Time>
 struct key {

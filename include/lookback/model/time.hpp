@@ -65,6 +65,16 @@ Time just_after(Time time) {
   }
 }
 
+/// The greatest time that is earlier than `time`, or 0.
+template <time_type Time>
+Time just_before(Time time) {
+  if constexpr (std::integral<Time>) {
+    return time > 0 ? time - 1 : time;
+  } else {
+    return std::nextafter(time, Time{});
+  }
+}
+
 /// The least multiple of a positive interval that is later than `time`.
 template <time_type Time>
 Time next_multiple(Time time, Time interval) {

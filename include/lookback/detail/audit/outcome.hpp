@@ -129,7 +129,7 @@ template <class Model, class Process>
 
 template <time_type Time, class Process>
 std::optional<wakeup<Time>> wakeup_of(const Process& state) {
-  if constexpr (has_wakeups<Process>) return state.next_wakeup();
+  if constexpr (has_wakeups<Process>) return requested_wakeup<Time>(state);
   return std::nullopt;
 }
 

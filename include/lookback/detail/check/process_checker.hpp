@@ -78,7 +78,7 @@ class process_checker {
     if (!past.steps().empty()) check_replay(past, current);
     serialize_.run(self_, current);
     check_window(past, current);
-    if constexpr (Model::wakes_and_windows) check_timer(current);
+    if constexpr (Model::wakes_and_windows && !has_timers<Process>) check_timer(current);
     if constexpr (declared_speculative<Process>) {
       speculation_trial<Model, Process>{runner_, random_, self_}.run(
           past.latest(history::least_steps, *current.before), current);

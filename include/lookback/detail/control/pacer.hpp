@@ -106,8 +106,9 @@ class pacer {
     if (!speculating()) {
       allowed.ready = gvt.time;
       allowed.quota = quota();
-    } else if (current_throttle().may_speculate(uncommitted)) {
-      allowed.horizon = given_.horizon ? later_by(gvt.time, *given_.horizon) : horizon(gvt);
+    } else {
+      allowed.widest_window = given_.horizon.value_or(current_throttle().template span<Time>());
+      if (current_throttle().may_speculate(uncommitted)) allowed.horizon = later_by(gvt.time, allowed.widest_window);
     }
     if (backlog_.in_force() && gvt != key_type::none())
       allowed.cap = std::min(allowed.cap, std::max(gvt.next_depth(), key_type::before(horizon(gvt))));
@@ -117,6 +118,7 @@ class pacer {
   void count_undone(std::uint64_t events) { current_throttle().count_undone(events); }
 
   void gvt_moved(const key_type& from, const key_type& to) {
+    backlog_.observe_progress(from != to);
     if (to < key_type::before(end_))
       current_throttle().gvt_advanced(static_cast<double>(to.time) - static_cast<double>(from.time));
   }

@@ -26,6 +26,7 @@ using only_if = std::conditional_t<Needed, T, unused<Tag>>;
 enum class event_status : std::uint8_t {
   anti_message,  ///< cancels the event of the same send, and sorts directly before it
   ordinary,
+  deferred,  ///< an ordinary event that is queued without its window (see `pending_set::too_wide`)
   undone,  ///< only in the history
 };
 

@@ -80,11 +80,18 @@ template <class Value, class Model, class Process>
     ties.wakeups.woken.add(next.key());
     const auto as_of = from_bytes<time>(next.payload.data());
     context<Model> ctx{out, next, to.self, to.seed, as_of, ties.sends};
-    process.wake(ctx);
+    if constexpr (has_timers<Process>) {
+      timer_access::begin_event(process.timers, next.key(), false);
+      process.wake(timer_access::take_first(process.timers), ctx);
+    } else {
+      process.wake(ctx);
+    }
   } else {
     const Value& value = payloads<Model>::template get<Value>(next);
     const time lookback = declared_lookback(std::as_const(process), value, next.time);
-    if constexpr (has_wakeups<Process>) {
+    if constexpr (has_timers<Process>) {
+      timer_access::begin_event(process.timers, next.key(), lookback < next.time);
+    } else if constexpr (has_wakeups<Process>) {
       if (!next.has_window()) ties.wakeups.in_order.add(next.key());
     }
     context<Model> ctx{out, next, to.self, to.seed, lookback, ties.sends};
@@ -102,10 +109,20 @@ void invoke_handler(Process& process, tie_state<Model>& ties, process_id self, c
   });
 }
 
+template <time_type Time, has_wakeups Process>
+[[gnu::always_inline]] inline std::optional<wakeup<Time>> requested_wakeup(const Process& process) {
+  if constexpr (has_timers<Process>) {
+    const auto* const first = timer_access::first(process.timers);
+    return first == nullptr ? std::nullopt : std::optional{wakeup<Time>{first->time}};
+  } else {
+    return process.next_wakeup();
+  }
+}
+
 /// A process's next wake-up. Its `as_of` is no later than its time, or else was not given.
 template <time_type Time, has_wakeups Process>
 inline std::optional<wakeup<Time>> next_wakeup_of(const Process& process) {
-  std::optional<wakeup<Time>> next = process.next_wakeup();
+  std::optional<wakeup<Time>> next = requested_wakeup<Time>(process);
   if (!next) return next;
   checked_time<Time>(next->time, "wake-up time");
   if (!(next->as_of <= next->time) && next->as_of != forever<Time>) {
@@ -131,9 +148,11 @@ template <class Model, class Process>
   event<Model> made{};
   made.time = next.time;
   made.id = event_hash(mix(~seed), next.time, self);
+  // A process's timers may share a depth, and their keys must still go up.
+  made.order = has_timers<Process> ? (made.id >> 1) + place.repeat : 0;
   if (place.repeat > 0) made.id = mix(made.id, place.repeat);
-  made.order = made.id;
-  made.tie = tiebreak::first(place.depth);
+  if (!has_timers<Process>) made.order = made.id;
+  made.tie = place.tie;
   made.sender = self;
   made.status = event_status::ordinary;
   made.process_type = Model::template process_index<Process>;

@@ -18,6 +18,22 @@ concept has_wake = requires(Process& process, context<Model>& ctx) {
   process.wake(ctx);
 };
 
+template <class Process, class Model>
+concept well_declared_timers = requires(Process& process, context<Model>& ctx) {
+  requires std::same_as<typename decltype(process.timers)::time, typename Model::time>;
+  process.wake(timer_access::take_first(process.timers), ctx);
+};
+
+template <class T>
+using names_timers = std::bool_constant<is_timers<T>>;
+
+/// A plain struct holds timers that the engine would not look at.
+template <class Process>
+constexpr bool hides_timers() {
+  if constexpr (open_aggregate<Process>) return mp::mp_count_if<parts_of<Process>, names_timers>::value > has_timers<Process>;
+  return false;
+}
+
 // A member that is there but would be passed over, because its signature is wrong.
 template <class Process, class Model>
 concept misdeclared_start = !starts<Process, Model> && requires(Process & process) {
@@ -57,7 +73,12 @@ constexpr bool check_process(mp::mp_list<Events...> /*events*/) {
   static_assert(start_fits, "lookback: start needs the context: write void start(auto& ctx)");
   constexpr bool windows_fit = !(misdeclared_window<Process, Events> || ...);
   static_assert(windows_fit, "lookback: window must be const: write Time window(const Event&) const");
-  constexpr bool wakes = names_next_wakeup<Process> || has_wake<Process, Model>;
+  constexpr bool timers_fit = !hides_timers<Process>() &&
+                              (!has_timers<Process> || (well_declared_timers<Process, Model> && !names_next_wakeup<Process>));
+  static_assert(timers_fit,
+                "lookback: for timers, write one public member timers<Key, Time> timers and void wake(Key, auto& ctx), "
+                "and no next_wakeup");
+  constexpr bool wakes = !has_timers<Process> && (names_next_wakeup<Process> || has_wake<Process, Model>);
   constexpr bool wakeups_fit =
       !wakes || (well_declared_wakeups<Process, typename Model::time> && has_wake<Process, Model>);
   static_assert(
@@ -66,11 +87,11 @@ constexpr bool check_process(mp::mp_list<Events...> /*events*/) {
   constexpr bool run_fits = has_script<Process, Model> || !misdeclared_run<Process>;
   static_assert(run_fits, "lookback: run needs the context: write lookback::script run(auto& ctx)");
   constexpr bool script_fits =
-      !has_script<Process, Model> || !(wakes || Model::template declares_windows<Process>);
+      !has_script<Process, Model> || !(has_wakeups<Process> || Model::template declares_windows<Process>);
   static_assert(
       script_fits,
       "lookback: a process with scripts has no windows, wake-ups or timers: its waits take their place");
-  return movable && copyable && start_fits && windows_fit && wakeups_fit && run_fits && script_fits;
+  return movable && copyable && start_fits && windows_fit && timers_fit && wakeups_fit && run_fits && script_fits;
 }
 
 template <class Model, class Event, class... Processes>

@@ -14,6 +14,7 @@
 #include "lookback/model/script_types.hpp"
 #include "lookback/model/type_lists.hpp"
 #include "lookback/model/wakeup.hpp"
+#include "lookback/state/timers.hpp"
 
 namespace lookback::detail {
 
@@ -34,7 +35,12 @@ concept has_window = requires(const Process& process, const Event& event) {
 };
 
 template <class Process>
-concept has_wakeups = requires(const Process& process) {
+concept has_timers = requires(Process& process) {
+  requires is_timers<decltype(process.timers)>;
+};
+
+template <class Process>
+concept has_wakeups = has_timers<Process> || requires(const Process& process) {
   process.next_wakeup();
 };
 

@@ -55,7 +55,7 @@ struct latest_instant {
 
 /// Where a wake-up stands among the events of its time.
 struct wakeup_place {
-  std::uint32_t depth = 0;
+  tiebreak tie = tiebreak::first();
   std::uint32_t repeat = 0;  ///< how many wake-ups the process has already had at that time
 
   bool operator==(const wakeup_place&) const = default;
@@ -70,7 +70,7 @@ struct wakeup_memory {
   wakeup_place place_of(const wakeup<Time>& due, bool declares_windows) const {
     const latest_instant<Time> earlier = woken.at(due.time);
     const std::uint32_t least = declares_windows && due.as_of == due.time ? closing_depth : 0;
-    return {checked_depth(std::max({least, earlier.next_depth, in_order.at(due.time).next_depth})),
+    return {tiebreak::first(checked_depth(std::max({least, earlier.next_depth, in_order.at(due.time).next_depth}))),
             earlier.events};
   }
 };

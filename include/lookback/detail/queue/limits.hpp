@@ -17,6 +17,7 @@ struct limits {
   /// `horizon` allows nothing.
   Time ready = long_ago<Time>;
   std::size_t quota = 0;  ///< about how many events will be taken at most before `ready` moves on
+  Time widest_window = forever<Time>;  ///< events with a wider one wait for their own time
 };
 
 }  // namespace lookback::detail

@@ -46,6 +46,33 @@ class pending_set {
     return queue_.push(pending);
   }
 
+  /// Whether an entry should wait for its own time, in spite of its window.
+  ///
+  /// A speculating rank would handle an event with a wide window at once, however far ahead it is. The history is
+  /// freed from its start, so that one entry would keep all later ones there, and soon stop the rank. Such an
+  /// event is *deferred*: it is queued without its window, and gets that back when it is handled.
+  bool too_wide(const entry& pending) const {
+    return Model::windowed && limits_.widest_window != forever<time> &&
+           pending.vlt() < earlier_by(pending.time, limits_.widest_window) && !pending.is_anti();
+  }
+
+  void defer_if_too_wide(entry& pending) {
+    if constexpr (Model::windowed) {
+      if (!too_wide(pending)) return;
+      pending.lookback = pending.time;
+      pending.status = event_status::deferred;
+      any_deferred_ = true;
+    }
+  }
+
+  /// Calls `restore(entry)` on those that are deferred, and queues them again.
+  void restore_deferred(function_ref<void(entry&)> restore) {
+    any_deferred_ = false;
+    change_where([](const entry& pending) { return pending.status == event_status::deferred; }, restore);
+  }
+
+  bool any_deferred() const { return Model::windowed && any_deferred_; }
+
   /// As `push`, for an event that has been taken before. It is out of line, since that is rare.
   [[gnu::noinline]] void requeue(const entry& taken) {
     queue_.push(taken);
@@ -121,15 +148,8 @@ class pending_set {
 
   /// Takes away the windows of all entries.
   void narrow_all() {
-    if constexpr (Model::windowed) {
-      lean_vector<entry> all;
-      queue_the_ready();
-      erase_if([&](const entry& pending) {
-        all.emplace_back(pending).lookback = pending.time;
-        return true;
-      });
-      for (const entry& pending : all) requeue(pending);
-    }
+    if constexpr (Model::windowed)
+      change_where([](const entry& pending) { return pending.has_window(); }, [](entry& pending) { pending.lookback = pending.time; });
   }
 
   /// Garbage is what will be dropped when it is taken: stale wake-ups, anti-messages and their events. The
@@ -209,6 +229,13 @@ class pending_set {
     if constexpr (Model::windowed) ready_.drain([&](const entry& found) { requeue(found); });
   }
 
+  [[gnu::noinline]] void change_where(function_ref<bool(const entry&)> chosen, function_ref<void(entry&)> change) {
+    lean_vector<entry> changed;
+    queue_the_ready();
+    erase_if([&](const entry& pending) { return chosen(pending) && (change(changed.emplace_back(pending)), true); });
+    for (const entry& pending : changed) requeue(pending);
+  }
+
   /// The ready list must be empty.
   [[gnu::noinline]] void erase_if(function_ref<bool(const entry&)> erased) {
     queue_.erase_if(erased);
@@ -229,6 +256,7 @@ class pending_set {
   limits<time> limits_{};
   time free_before_{};         // every event before this time is allowed
   bool queue_unsafe_ = false;  // nothing in the queue is safe, so it need not sort to find its top
+  bool any_deferred_ = false;
   std::ptrdiff_t garbage_ = 0;
 };
 

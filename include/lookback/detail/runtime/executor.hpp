@@ -167,6 +167,10 @@ class executor {
 
   /// Takes up to `budget` entries that nothing can violate, handles them for good, and returns how many.
   std::size_t run_safe_events(std::size_t budget) {
+    if (pending_.any_deferred()) {
+      purge();  // an anti-message must not part from its event
+      pending_.restore_deferred([&](event_type& deferred) { restore_window(deferred); });
+    }
     std::size_t done = run_safe_entries(budget);
     if constexpr (Model::scripted) {
       // The two alternate, so that scripts which never wait for others do not keep those waiting.
@@ -181,7 +185,7 @@ class executor {
 
   /// The loop of all protocols. It takes up to `budget` entries and returns how many. For each event it calls
   /// `prepare(event)` and then, unless that is a stale wake-up, `handle(handler, slot, delivery, event)`. For
-  /// an anti-message whose event is not pending, it calls `cancel(anti)`.
+  /// an anti-message whose event is not pending, it calls `cancel(anti)`, which returns whether it has found it.
   ///
   /// The jump to a handler is often mispredicted. What `prepare` does comes before it, and so is not lost
   /// then.
@@ -193,13 +197,25 @@ class executor {
       const event_type* next = take_next(Kept);
       if (next == nullptr) break;
       prefetch();
+      if constexpr (Model::windowed && Kept == sends_are::logged) {
+        if (next->status == event_status::deferred) {
+          next = &(restored_ = *next);
+          restore_window(restored_);
+        } else if (pending_.too_wide(*next)) [[unlikely]] {
+          defer(*next);
+          continue;
+        }
+      }
       if (windows_.refuses(*next, Kept == sends_are::logged)) [[unlikely]] {
         requeue_without_window(*next);
         continue;
       }
       if (next->is_anti()) [[unlikely]] {
         const event_type anti = *next;
-        if (!pending_.annihilate(anti)) cancel(anti);
+        if (!pending_.annihilate(anti) && !cancel(anti)) {
+          look_again_later(anti);
+          continue;
+        }
         pending_.count_garbage(-2);
         out_.values.release(anti);
         continue;
@@ -233,9 +249,9 @@ class executor {
     if constexpr (has_wakeups<Process>) {
       const auto due = next_wakeup_of<time>(receiver.state);
       constexpr bool fired = std::same_as<Value, waking>;
-      if (fired || !wakeups_.is_queued(receiver.timer, due)) {
+      if (fired || has_timers<Process> || !wakeups_.is_queued(receiver.timer, due)) {
         if (due) require_not_past(*due, next.time);
-        if (!fired && due && next.has_window() && !windows_.as_of_covers(*due, next.time))
+        if (!fired && !has_timers<Process> && due && next.has_window() && !windows_.as_of_covers(*due, next.time))
           give_up_windows(receiver.past.ties, next, Kept);
         wakeups_.schedule(receiver, to.self, next.receiver_slot(), due, fired ? &next : nullptr);
       }
@@ -254,11 +270,6 @@ class executor {
                                         return wakeups_.is_stale(receiver, queued);
                                       });
     });
-  }
-
-  [[noreturn, gnu::cold]] void refuse_unmatched(const event_type& anti) const {
-    fail("process ", processes_.id_of_receiver(anti), " cannot find the event at time ", anti.time,
-         " that is cancelled: window() must depend only on the event and on constants; run the check mode");
   }
 
   /// Keeps the exception being handled. An earlier event may throw too, so those still run, but no later one.
@@ -303,7 +314,7 @@ class executor {
       commit(chosen, receiver, to, next);
     };
     // Nothing has been handled speculatively, so an anti-message always finds its event pending.
-    const auto cancel = [&](const event_type& anti) { refuse_unmatched(anti); };
+    const auto cancel = [](const event_type&) { return false; };
     return run<sends_are::final>(
         budget, [](const event_type&) {}, handle, cancel);
   }
@@ -367,6 +378,32 @@ class executor {
     if constexpr (!inline_payload<Value>) out_.values.release(next);
   }
 
+  /// For an anti-message whose event is neither next in the queue nor in the history. That may be waiting for its
+  /// own time.
+  [[gnu::noinline]] void look_again_later(const event_type& anti) {
+    if (anti.has_window()) return requeue_without_window(anti);
+    fail("process ", processes_.id_of_receiver(anti), " cannot find the event at time ", anti.time,
+         " that is cancelled: window() must depend only on the event and on constants; run the check mode");
+  }
+
+  [[gnu::noinline]] void defer(event_type taken) {
+    pending_.defer_if_too_wide(taken);
+    pending_.requeue(taken);
+  }
+
+  void restore_window(event_type& deferred) {
+    deferred.status = event_status::ordinary;
+    if constexpr (Model::windowed) {
+      processes_.with_receiver(deferred, [&]<class Process>(process_slot<Model, Process>& receiver, process_id) {
+        if (deferred.event_type != Model::wakeup_type) {
+          deferred.lookback = queueing_vlt<Model>(receiver.state, deferred);
+        } else if constexpr (has_wakeups<Process>) {
+          if (!wakeups_.is_stale(receiver, deferred)) deferred.lookback = wakeups_.vlt_of(receiver.timer.due, receiver.timer);
+        }
+      });
+    }
+  }
+
   [[gnu::noinline]] void requeue_without_window(event_type taken) {
     if constexpr (Model::windowed) taken.lookback = taken.time;
     pending_.requeue(taken);
@@ -388,6 +425,7 @@ class executor {
   router<Model> router_;
   window_trust<Model> windows_;
   wakeup_scheduler<Model> wakeups_;
+  event_type restored_{};  // the deferred event that is being handled
   event_counts counts_;
   failure<time> failed_;
   time latest_final_{};

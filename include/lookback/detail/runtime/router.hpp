@@ -111,6 +111,7 @@ class router {
       if (!uses_windows_) return;
       sent.lookback = processes_->with_group(
           sent.process_type, [&](auto& group) { return queueing_vlt<Model>(group.slots[slot].state, sent); });
+      pending_->defer_if_too_wide(sent);
     }
   }
 

@@ -41,24 +41,28 @@ class wakeup_scheduler {
     return timer.serial == 0 ? !due : due == timer.due;
   }
 
+  static time vlt_of(const wakeup<time>& due, const queued_wakeup<time>& timer) {
+    return std::min(due.time, std::max(due.as_of, timer.least_vlt));
+  }
+
   /// Makes `due` the process's queued wake-up. `fired` is its last one, if that has just been handled.
   template <class Process>
   [[gnu::always_inline]] void schedule(process_slot<Model, Process>& sleeper, process_id self,
                                        std::uint32_t slot, const request& due,
                                        const event<Model>* fired = nullptr) {
-    constexpr bool windows = Model::template declares_windows<Process>;
-    const wakeup_place place = due ? sleeper.past.ties.wakeups.place_of(*due, windows) : wakeup_place{};
+    const wakeup_place place = due ? place_of(sleeper, *due) : wakeup_place{};
     queued_wakeup<time>& timer =
         sleeper.timer;  // nothing below throws, so a failed event leaves it as it was
     if (fired != nullptr) timer = {.least_vlt = fired->vlt()};
     if (is_queued(timer, due) && (!due || place == timer.place)) return;
     if (std::exchange(timer.serial, 0) != 0) pending_->count_garbage(1);
     if (!due || due->time == forever<time>) return;
-    if constexpr (windows) windows_->observe(Model::template process_index<Process>, *due);
+    if constexpr (Model::template declares_windows<Process> && !has_timers<Process>) windows_->observe(Model::template process_index<Process>, *due);
     event<Model> queued = wakeup_event<Model, Process>(*due, place, self, seed_);
     queued.receiver = slot;
     queued.serial = timer.serial = ++queued_;
-    queued.lookback = uses_windows_ ? std::min(due->time, std::max(due->as_of, timer.least_vlt)) : due->time;
+    queued.lookback = uses_windows_ ? vlt_of(*due, timer) : due->time;
+    pending_->defer_if_too_wide(queued);
     timer.due = *due;
     timer.place = place;
     pending_->push(queued);
@@ -72,6 +76,17 @@ class wakeup_scheduler {
   }
 
  private:
+  template <class Process>
+  [[gnu::always_inline]] static wakeup_place place_of(const process_slot<Model, Process>& sleeper, const wakeup<time>& due) {
+    const wakeup_memory<time>& handled = sleeper.past.ties.wakeups;
+    if constexpr (has_timers<Process>) {
+      const auto& first = *timer_access::first(sleeper.state.timers);
+      return {{checked_depth(first.depth), first.priority}, handled.woken.at(due.time).events};
+    } else {
+      return handled.place_of(due, Model::template declares_windows<Process>);
+    }
+  }
+
   pending_set<Model>* pending_;
   window_trust<Model>* windows_;
   std::uint64_t seed_;

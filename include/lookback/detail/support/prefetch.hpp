@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -21,10 +20,11 @@ void prefetch_ends(const T& object) {
   prefetch_ends(reinterpret_cast<std::uintptr_t>(std::addressof(object)), sizeof object);
 }
 
-/// Prefetches every cache line of a few. The address need not be valid.
+/// The same for all the cache lines of a small object. The address need not be valid.
 [[gnu::always_inline]] inline void prefetch_lines(const void* first, std::size_t size) {
-  for (std::size_t offset = 0; offset < size + 63; offset += 64)
-    prefetch_ends(reinterpret_cast<std::uintptr_t>(first) + std::min(offset, size - 1), 1);
+  for (std::size_t offset = 0; offset <= size; offset += 64)
+    __builtin_prefetch(std::bit_cast<const void*>(reinterpret_cast<std::uintptr_t>(first) + offset));
+  asm volatile("");
 }
 
 }  // namespace lookback::detail

@@ -47,18 +47,19 @@ class rollback {
     if (!violates && overtaken) ++local_->counts().stragglers_absorbed;
   }
 
-  /// Rule 3.
-  [[gnu::noinline]] void cancel(const event_type& anti) {
+  /// Rule 3. Returns false, and does nothing, if the event has not been handled.
+  [[gnu::noinline]] bool cancel(const event_type& anti) {
     // This includes an equal key: a re-executed sender may already have sent the event's successor.
     const auto violated = [&](const event_type& past) {
       return past.same_send(anti) || past.vlt_key() >= anti.key();
     };
     // The event may have been handled with a window that its anti-message has lost since.
     const key<time> since = local_->windows().given_up(anti.process_type) ? whole_history : anti.vlt_key();
-    local_->processes().with_receiver(anti, [&](auto& receiver, process_id self) {
-      if (!undo_where(receiver, self, since, violated, &anti)) local_->refuse_unmatched(anti);
+    const bool found = local_->processes().with_receiver(anti, [&](auto& receiver, process_id self) {
+      return undo_where(receiver, self, since, violated, &anti);
     });
-    causes_.count(anti.sender);
+    if (found) causes_.count(anti.sender);
+    return found;
   }
 
   /// Undoes every event from `gvt` on.
@@ -77,7 +78,7 @@ class rollback {
   static constexpr key<time> whole_history = key<time>::before(long_ago<time>);
 
   /// Rule 4: undoes the process's events that are `violated`, none of which has a VLT before `since`, and
-  /// replays the survivors. Returns whether there were any.
+  /// replays the survivors. Returns whether there were any. With `anti`, its event must be one of them.
   template <class Process>
   [[gnu::noinline]] bool undo_where(process_slot<Model, Process>& owner, process_id self,
                                     const key<time>& since, function_ref<bool(const event_type&)> violated,
@@ -85,11 +86,13 @@ class rollback {
     const history<Model>& past = *past_;
     entries_.clear();
     std::size_t affected = 0;  // up to the oldest that is violated
+    bool possible = anti == nullptr;
     for (const auto* at = &owner.past; has_vlt_since(*at, since); at = &past[at->last].before) {
       entries_.emplace_back(at->last);
       if (violated(past[at->last].handled)) affected = entries_.size();
+      possible = possible || past[at->last].handled.same_send(*anti);
     }
-    if (affected == 0) return false;
+    if (affected == 0 || !possible) return false;
 
     clock_->charge(activity::handling);
     local_->report_rollback(self);

@@ -38,7 +38,7 @@ class speculator {
               __attribute__((always_inline)) { past_.draft(next, local.out().sends.end()); },
           [&](auto chosen, auto& receiver, const delivery& to, const event_type& next)
               __attribute__((always_inline)) { handle(local, chosen, receiver, to, next); },
-          [&](const event_type& anti) { rollback_.cancel(anti); });
+          [&](const event_type& anti) { return rollback_.cancel(anti); });
     }
     return 0;
   }
