@@ -17,5 +17,5 @@ target_link_libraries(rollback_bench PRIVATE benchmark::benchmark_main)
 # The yardstick gets every advantage.
 add_executable(heap_baseline heap_baseline.cpp)
 target_include_directories(heap_baseline PRIVATE ../include)
-target_compile_features(heap_baseline PRIVATE cxx_std_20)
+target_compile_features(heap_baseline PRIVATE cxx_std_23)
 target_compile_options(heap_baseline PRIVATE -march=native -ffp-contract=fast)

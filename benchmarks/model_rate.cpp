@@ -20,7 +20,7 @@ int main(int argc, char** argv) {
                                          {"scattered-state", kind::scattered_state},
                                          {"output", kind::output},
                                          {"eager-queueing", kind::eager_queueing},
-{"far-counter", kind::far_counter}},
+                                         {"far-counter", kind::far_counter}},
                                         "The variant");
   program.option("--lps", model.processes, "Logical processes");
   program.option("--start-events", model.start_events, "Events that each process starts with");
@@ -40,9 +40,8 @@ int main(int argc, char** argv) {
       (sim.add(model.processes / sizeof...(Processes), [&](std::size_t) { return Processes{{shared}}; }),
        ...);
       if constexpr (decltype(sim)::model::emits)
-        write_csv(sim, csv, {"time", "value"}, [](const sample& each) {
-          return std::tuple{each.time, each.value};
-        });
+        write_csv(sim, csv, {"time", "value"},
+                  [](const sample& each) { return std::tuple{each.time, each.value}; });
       sim.run_until(program.end());
       program.add_to_report(sim.statistics());
     };

@@ -90,7 +90,8 @@ int main(int argc, char** argv) {
   std::int64_t customers = 10'000'000;
   style chosen = style::store;
   program.option("--customers", customers, "Customers in all")->check(CLI::PositiveNumber);
-  program.choice("--style", chosen, {{"store", style::store}, {"messages", style::messages}, {"handlers", style::handlers}},
+  program.choice("--style", chosen,
+                 {{"store", style::store}, {"messages", style::messages}, {"handlers", style::handlers}},
                  "How the model is written");
 
   return program.main(argc, argv, [&](const lookback::communicator& world) {

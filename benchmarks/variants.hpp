@@ -188,8 +188,8 @@ struct eager_station {
   }
 };
 
-/// A Poisson source sends to a random process, which sends itself an event that it only counts. That one lies far
-/// ahead, and has an unbounded window.
+/// A Poisson source sends to a random process, which sends itself an event that it only counts. That one lies
+/// far ahead, and has an unbounded window.
 struct far_counter {
   static constexpr bool speculative = true;
 

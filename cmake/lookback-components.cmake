@@ -1,6 +1,11 @@
 # The dependencies, found alike in this project's build and by find_package(lookback).
 
 macro(lookback_find_core find)
+  if((CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+     OR (CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 22))
+    message(FATAL_ERROR "lookback needs GCC 16 or Clang 22, but ${CMAKE_CXX_COMPILER} is version "
+      "${CMAKE_CXX_COMPILER_VERSION}. Set CXX, and configure in a fresh folder.")
+  endif()
   set(MPI_CXX_SKIP_MPICXX ON)
   cmake_language(CALL ${find} MPI ${ARGN} COMPONENTS CXX)
   cmake_language(CALL ${find} Boost 1.74 CONFIG ${ARGN} COMPONENTS mpi serialization)

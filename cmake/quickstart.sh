@@ -1,5 +1,6 @@
 #!/bin/sh
-# Installs what a Debian or Ubuntu machine lacks, builds in build/, and then runs one of:
+# Needs GCC 16 and CMake 4.4. Installs what else a Debian or Ubuntu machine lacks, builds in build/, and then
+# runs one of:
 #   phold   PHOLD on 2 ranks
 #   test    all tests
 # Further arguments are more packages to install.
@@ -12,7 +13,7 @@ case $goal in
   *) echo "usage: $0 phold|test" >&2 && exit 2 ;;
 esac
 
-packages="g++ cmake make ninja-build git python3 openmpi-bin libopenmpi-dev libboost-dev libboost-mpi-dev
+packages="libc6-dev make ninja-build git python3 openmpi-bin libopenmpi-dev libboost-dev libboost-mpi-dev
   libboost-serialization-dev libboost-context-dev libcli11-dev nlohmann-json3-dev libmetis-dev libbenchmark-dev"
 missing=
 if command -v dpkg-query >/dev/null; then

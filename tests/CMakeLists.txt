@@ -4,7 +4,7 @@ find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
 
 add_library(test_runner OBJECT support/catch_runner.cpp)
 target_include_directories(test_runner PUBLIC .)
-target_compile_features(test_runner PUBLIC cxx_std_20)
+target_compile_features(test_runner PUBLIC cxx_std_23)
 target_compile_options(test_runner PRIVATE -O0 INTERFACE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(test_runner PUBLIC Catch2::Catch2)
 

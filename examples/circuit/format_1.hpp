@@ -14,22 +14,22 @@ namespace circuit {
 
 /// The output's members lie among those of its cell, with no class of their own.
 void load_output(auto& archive, output_stage& output) {
-  archive& output.due& output.level& output.wanted& output.settling;
+  archive & output.due & output.level & output.wanted & output.settling;
 }
 
 void load_format_1(auto& archive, gate& state) {
   load_output(archive, state.output);
-  for (std::uint64_t& word : state.pins) archive& word;
+  for (std::uint64_t& word : state.pins) archive & word;
 }
 
 void load_format_1(auto& archive, latch& state) {
   load_output(archive, state.output);
-  archive& state.data& state.control;
+  archive & state.data & state.control;
 }
 
 void load_format_1(auto& archive, source& state) {
   load_output(archive, state.output);
-  archive& state.next;
+  archive & state.next;
 }
 
 /// A run that version 0.1.0 began must go on reading its netlist as that version did. Its later checkpoints

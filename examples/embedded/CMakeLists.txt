@@ -1,5 +1,5 @@
 # A project of its own: build it against an installed lookback.
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 project(embedded LANGUAGES CXX)
 
 if(NOT TARGET lookback::lookback)

@@ -16,9 +16,8 @@ int main(int argc, char** argv) {
   return program.main(argc, argv, [&](const lookback::communicator& world) {
     const auto run = [&]<class Worker, class Events>() {
       lookback::simulation<Worker, Events> sim{world, program.options()};
-      sim.add(side * side, [&](std::size_t index) {
-        return Worker{side, steps, static_cast<std::uint32_t>(index)};
-      });
+      sim.add(side * side,
+              [&](std::size_t index) { return Worker{side, steps, static_cast<std::uint32_t>(index)}; });
       program.run(sim);
       program.report().update(
           {{"checksum", lookback::hex_digits(sim.reduce(std::uint64_t{}, &Worker::value))},

@@ -73,7 +73,9 @@ struct process {
     ctx.send(destination(hash, ctx.self(), model->processes, model->remote), delay(ctx), message{hash});
   }
 
-  double window(const message& /*received*/) const requires std::same_as<Memory, past_memory> {
+  double window(const message& /*received*/) const
+    requires std::same_as<Memory, past_memory>
+  {
     return model->window;
   }
 

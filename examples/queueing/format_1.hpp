@@ -12,13 +12,13 @@ struct job {
   double service;
 };
 
-void load_format_1(auto& archive, job& waiting) { archive& waiting.arrived& waiting.service; }
+void load_format_1(auto& archive, job& waiting) { archive & waiting.arrived & waiting.service; }
 
 void load_format_1(auto& archive, station& state) {
   std::vector<job> line;
   double free_since = 0;
   station_rules rules = state.rules();
-  archive& line& free_since& rules.busy_time& rules.total_stay& rules.served;
+  archive & line & free_since & rules.busy_time & rules.total_stay & rules.served;
   state.restore(rules, free_since);
   for (const job& each : line) state.admit(lookback::event_key<>::before(each.arrived), each.service, {});
 }

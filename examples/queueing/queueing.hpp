@@ -34,8 +34,8 @@ struct station_rules {
 
 /// An alias would do for a new model. This keeps the name by which older checkpoints know the type.
 struct station : lookback::server<arrival, station_rules> {
-  using server::server;
   using server::admit, server::restore;  // for format_1.hpp
+  using server::server;
 };
 
 using simulation = lookback::simulation<station, arrival>;
@@ -54,7 +54,8 @@ inline measures measure(const simulation& sim) {
   const double busy = total(&station_rules::busy_time) +
                       sim.reduce(0.0, [&](const station& each) { return each.unfinished_service(end); });
   const double served = total(&station_rules::served);
-  return {busy / end / static_cast<double>(sim.processes().size()), served / end, total(&station_rules::total_stay) / served};
+  return {busy / end / static_cast<double>(sim.processes().size()), served / end,
+          total(&station_rules::total_stay) / served};
 }
 
 /// The steady state (Gordon and Newell, 1967), and the mean stay by Little's law.

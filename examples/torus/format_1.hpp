@@ -10,7 +10,7 @@
 namespace torus {
 
 void load_format_1(auto& archive, packet& held) {
-  archive& held.source& held.target& held.number& held.is_ack;
+  archive & held.source & held.target & held.number & held.is_ack;
 }
 
 struct message_with_deadline {
@@ -19,14 +19,15 @@ struct message_with_deadline {
 };
 
 void load_format_1(auto& archive, message_with_deadline& old) {
-  archive& old.sent.target& old.sent.born& old.sent.patience& old.deadline;
+  archive & old.sent.target & old.sent.born & old.sent.patience & old.deadline;
 }
 
 void load_format_1(auto& archive, router& state) {
   std::map<int, message_with_deadline> unacknowledged;
-  archive& state.credits& state.queues& unacknowledged& state.offered& state.delivered;
-  archive& state.retransmitted& state.created& state.consumed& state.lost& state.hops_out& state.hops_in;
-  archive& state.total_latency;
+  archive & state.credits & state.queues & unacknowledged & state.offered & state.delivered;
+  archive & state.retransmitted & state.created & state.consumed & state.lost & state.hops_out &
+      state.hops_in;
+  archive & state.total_latency;
   for (const auto& [number, old] : unacknowledged) {
     state.unacknowledged[number] = old.sent;
     state.timers.set(number, old.deadline);

@@ -26,7 +26,7 @@ namespace detail {
 
 struct counter {
   const char* name;
-  std::uint64_t event_counts::*member;
+  std::uint64_t event_counts::* member;
 };
 
 /// The one list of the counts, from which they are summed, reported and saved. Checkpoints hold the first

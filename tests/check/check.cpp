@@ -26,8 +26,8 @@ struct message {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& text& omit_weight;
-    if (!omit_weight) archive& weight;
+    archive & text & omit_weight;
+    if (!omit_weight) archive & weight;
   }
 };
 
@@ -57,8 +57,8 @@ struct process {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& hash;
-    if (planted != fault::state_member) archive& handled;
+    archive & hash;
+    if (planted != fault::state_member) archive & handled;
   }
 };
 
@@ -96,7 +96,7 @@ struct forgetful {
 
   static void start(auto& ctx) { ctx.send(ctx.self(), 1, tick{}); }
   void handle(const tick& /*got*/, auto& ctx) { ++saved, ++forgotten, start(ctx); }
-  void serialize(auto& archive, unsigned /*version*/) { archive& saved; }
+  void serialize(auto& archive, unsigned /*version*/) { archive & saved; }
 };
 
 TEST_CASE("an omitted member of plain data is found even if no handler reads it", "[check]") {
@@ -162,7 +162,7 @@ class hidden_tally {
 
 class sealed {
  public:
-  void serialize(auto& archive, unsigned /*version*/) { archive& text_; }
+  void serialize(auto& archive, unsigned /*version*/) { archive & text_; }
 
  private:
   std::string text_, omitted_;
@@ -209,7 +209,7 @@ struct label {
   int weight = 0;
 
   bool operator==(const label& other) const { return text == other.text; }
-  void serialize(auto& archive, unsigned /*version*/) { archive& text; }
+  void serialize(auto& archive, unsigned /*version*/) { archive & text; }
 };
 
 struct crate {

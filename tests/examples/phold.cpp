@@ -40,9 +40,8 @@ TEST_CASE("PHOLD commits the event counts of other engines", "[known]") {
       lookback::simulation<classic_phold, classic_phold::ping> sim{
           world, {.protocol = lookback::protocol::optimistic}};
       const auto shared = sim.share(known.model);
-      sim.add(known.model.processes, [&](std::uint64_t index) {
-        return classic_phold{shared, lehmer{index}};
-      });
+      sim.add(known.model.processes,
+              [&](std::uint64_t index) { return classic_phold{shared, lehmer{index}}; });
       sim.run_until(known.end);
       const lookback::statistics totals = sim.statistics();
       CHECK(totals.events_committed == known.events);

@@ -7,7 +7,7 @@ struct cow {
   std::string name;
   int age = 0;
 
-  void serialize(auto& archive, unsigned /*version*/) { archive& name; }
+  void serialize(auto& archive, unsigned /*version*/) { archive & name; }
 };
 
 struct cached_cow : cow {};
@@ -20,7 +20,7 @@ struct grow_older {
 
 class sealed {
  public:
-  void serialize(auto& archive, unsigned /*version*/) { archive& name_; }
+  void serialize(auto& archive, unsigned /*version*/) { archive & name_; }
 
  private:
   std::string name_;
@@ -58,13 +58,9 @@ TEST_CASE("the check mode of a graph finds an omitted member with no trip betwee
     };
     CHECK(run([](auto& cows, node each) { acquire_guard(cows, each)->name += "ie"; }) == "Bessie");
     CHECK_ERROR(run([](auto& cows, node each) { ++acquire_guard(cows, each)->age; }), "herd::cow.age");
-    CHECK_ERROR(run([](auto& cows, node each) {
-                  cows.post(each, {{{"Ada", 0}}});
-                }),
+    CHECK_ERROR(run([](auto& cows, node each) { cows.post(each, {{{"Ada", 0}}}); }),
                 "check failed at node 7");
-    CHECK_ERROR(run([](auto& cows, node each) {
-                  cows.post(each, {{{"Ada", 1}}});
-                }),
+    CHECK_ERROR(run([](auto& cows, node each) { cows.post(each, {{{"Ada", 1}}}); }),
                 "check failed at an update to node 7");
   });
 }

@@ -11,9 +11,9 @@ struct fragile {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& value;
+    archive & value;
     if (value < 0 && Archive::is_saving::value) lookback::detail::fail("a negative value");
-    archive& text;
+    archive & text;
   }
 };
 

@@ -118,7 +118,9 @@ TEST_CASE("lock guards move no data, and nested reads fetch once they need to", 
     meet(graph);
     const node next = of_rank(graph, world.rank() + 1);
     const auto copy = [&] { return lookback::detail::graph_access::value(graph, next); };
-    { const lookback::lock_guard locked{graph, next}; }
+    {
+      const lookback::lock_guard locked{graph, next};
+    }
     const lookback::shared_lock_guard shared{graph, next};
     CHECK((copy() == 5) == (world.size() == 1));
     CHECK(*read_guard(graph, next) == 5);

@@ -11,7 +11,7 @@ struct purse {
   std::vector<int> coins;
   int notes = 0;
 
-  void serialize(auto& archive, unsigned /*version*/) { archive& coins; }
+  void serialize(auto& archive, unsigned /*version*/) { archive & coins; }
 };
 
 struct trader {
@@ -39,7 +39,7 @@ TEST_CASE("a node's value needs no serialize, and one that omits a member is an 
 struct patient {
   std::optional<std::string> ward;
 
-  void serialize(auto& archive, unsigned /*version*/) { archive& ward; }
+  void serialize(auto& archive, unsigned /*version*/) { archive & ward; }
 };
 
 TEST_CASE("a node's serialize may write an optional", "[graph]") {

@@ -37,22 +37,10 @@ TEST_CASE("a handler may look at a graph's edges, but not reach its values or ch
       sim.run_until(2);
     };
     const std::vector<std::pair<std::string, std::function<void()>>> calls{
-        {"a guard",
-         [&] {
-           const read_guard held{graph, own};
-         }},
-        {"a guard",
-         [&] {
-           const acquire_guard held{graph, own};
-         }},
-        {"a guard",
-         [&] {
-           const lookback::lock_guard held{graph, own};
-         }},
-        {"a guard",
-         [&] {
-           const lookback::multi_guard held{graph, {own}};
-         }},
+        {"a guard", [&] { const read_guard held{graph, own}; }},
+        {"a guard", [&] { const acquire_guard held{graph, own}; }},
+        {"a guard", [&] { const lookback::lock_guard held{graph, own}; }},
+        {"a guard", [&] { const lookback::multi_guard held{graph, {own}}; }},
         {"add", [&] { graph.add(node_id{99}); }},
         {"spawn", [&] { graph.spawn(); }},
         {"remove", [&] { graph.remove(own); }},

@@ -25,10 +25,7 @@ struct logged : instance {
             {.protocol = chosen,
              .partition = world.size() == 3 ? lookback::partition::cyclic() : lookback::partition::block()}} {
     write_csv(
-        sim, csv, {"time", "hash"},
-        [](const entry& each) {
-          return std::tuple{each.time, each.hash};
-        },
+        sim, csv, {"time", "hash"}, [](const entry& each) { return std::tuple{each.time, each.hash}; },
         scope);
   }
 };

@@ -34,7 +34,7 @@ class host_handler {
 
   explicit host_handler(int number) : number_{number} {
     arrivals = 0;
-    struct sigaction counting {};
+    struct sigaction counting{};
     counting.sa_sigaction = count;
     counting.sa_flags = SA_SIGINFO | SA_RESTART;
     sigaddset(&counting.sa_mask, SIGUSR2);
@@ -45,7 +45,7 @@ class host_handler {
   ~host_handler() { sigaction(number_, &before_, nullptr); }
 
   bool intact() const {
-    struct sigaction now {};
+    struct sigaction now{};
     sigaction(number_, nullptr, &now);
     const unsigned flags =
         static_cast<unsigned>(now.sa_flags) & (SA_SIGINFO | SA_RESTART | SA_RESETHAND | SA_NODEFER);
@@ -57,7 +57,7 @@ class host_handler {
   static void count(int /*number*/, siginfo_t* /*about*/, void* /*context*/) { ++arrivals; }
 
   int number_;
-  struct sigaction before_ {};
+  struct sigaction before_{};
 };
 
 TEST_CASE("METIS leaves the host's signal handlers as they were", "[graph]") {

@@ -10,7 +10,7 @@ MODEL = SOURCE / "tests/mistakes/model.cpp"
 class Mistakes(Case):
     def compile(self, *arguments):
         includes = [f"-I{folder}" for folder in os.environ["LOOKBACK_INCLUDES"].split(":") if folder]
-        done = run([os.environ["CXX"], "-std=c++20", "-DOMPI_SKIP_MPICXX", *includes, *arguments])
+        done = run([os.environ["CXX"], "-std=c++23", "-DOMPI_SKIP_MPICXX", *includes, *arguments])
         return [line for line in done.stderr.splitlines() if "error: " in line]
 
     def errors(self, mistake):

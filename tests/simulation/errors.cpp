@@ -19,14 +19,9 @@ TEST_CASE("a bad send is one error on every rank, under every protocol", "[ranks
       {[](actor&, context& ctx) { ctx.send(id(3), 1, signal{}); }, "unknown process 3: there are 3"},
       {[](actor&, context& ctx) { ctx.send(id(1), 0.125, signal{}); },
        "delay 0.125, below the lookahead 0.25"},
-      {[](actor&, context& ctx) {
-         ctx.send(id(0), 1, signal{0, -2});
-       },
+      {[](actor&, context& ctx) { ctx.send(id(0), 1, signal{0, -2}); },
        "process 0 at time 2: the window -2 is negative"},
-      {[](actor&, context& ctx) {
-         ctx.send(id(0), 1, signal{0, NAN});
-       },
-       "the window nan"},
+      {[](actor&, context& ctx) { ctx.send(id(0), 1, signal{0, NAN}); }, "the window nan"},
       {[](actor&, context& ctx) { ctx.send(id(0), 1, signal{}, lookback::priority{5000}); },
        "the priority 5000"},
       {[](actor& self, context&) { self.timer = 0.5; }, "gives the past time 0.5"},

@@ -186,7 +186,7 @@ TEST_CASE("timers of length zero that events with windows set come out alike in 
 
 TEST_CASE("a timer of length zero follows the last event of a join, whichever is handled last", "[ranks]") {
   const script lines{.on_signal =
-                         [](actor& self, const signal& got, context& ctx) {
+                         [](actor& self, const signal& got, context&) {
                            self.count = std::max(self.count, got.value);
                            self.seen.push_back(0);
                            if (self.seen.size() == 3) self.timer = self.count;

@@ -69,7 +69,10 @@ struct listener {
   int heard = 0;
 
   template <int Heard>
-  requires(Heard != Type) void handle(const note<Heard>& /*note*/, auto& /*ctx*/) { ++heard; }
+    requires(Heard != Type)
+  void handle(const note<Heard>& /*note*/, auto& /*ctx*/) {
+    ++heard;
+  }
 };
 
 TEST_CASE("types may be added in any order, with no processes, or not at all", "[engine]") {

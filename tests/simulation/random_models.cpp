@@ -80,9 +80,8 @@ TEST_CASE("random models whose handlers throw give the oracle's error on every r
     const std::string expected = interpret(model).error;
     const protocol chosen = seed % 7 == 0 ? protocol::conservative : protocol::optimistic;
     const auto program = [&](const lookback::communicator& world) {
-      const std::string message = error_of([&] {
-        instance{world, model, {.protocol = chosen}}.sim.run_until(model.end);
-      });
+      const std::string message =
+          error_of([&] { instance{world, model, {.protocol = chosen}}.sim.run_until(model.end); });
       CHECK(message.substr(0, message.find(" [")) == expected);
     };
     on_ranks(static_cast<int>(2 + seed % 4), program, seed);

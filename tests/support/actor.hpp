@@ -19,7 +19,7 @@ struct parcel {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& content;
+    archive & content;
   }
 };
 
@@ -50,7 +50,7 @@ struct actor {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& seen& count& timer& as_of;
+    archive & seen & count & timer & as_of;
   }
 };
 

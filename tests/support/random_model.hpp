@@ -57,7 +57,7 @@ struct letter {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& token& window& fuel;
+    archive & token & window & fuel;
   }
 };
 
@@ -139,7 +139,7 @@ struct basic_scribe : participant<basic_scribe<Time>, Time> {
 
     template <class Archive>
     void serialize(Archive& archive, unsigned /*version*/) {
-      archive& time& tie& order& token;
+      archive & time & tie & order & token;
     }
   };
 
@@ -191,7 +191,7 @@ struct basic_scribe : participant<basic_scribe<Time>, Time> {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& log& jobs& free_since;
+    archive & log & jobs & free_since;
   }
 };
 
@@ -228,7 +228,7 @@ struct basic_counter : participant<basic_counter<Time>, Time> {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& chain& sum& timer;
+    archive & chain & sum & timer;
   }
 };
 

@@ -14,7 +14,7 @@ namespace detail {
 
 template <class T>
 concept owning_pointer = std::same_as<T, std::unique_ptr<typename T::element_type>> ||
-    std::same_as<T, std::shared_ptr<typename T::element_type>>;
+                         std::same_as<T, std::shared_ptr<typename T::element_type>>;
 
 /// A copy that shares nothing with the original.
 template <class T>

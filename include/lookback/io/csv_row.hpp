@@ -20,7 +20,7 @@ inline void append_field(std::string& row, std::string_view text) {
 }
 
 template <class Number>
-requires std::is_arithmetic_v<Number> || std::is_enum_v<Number>
+  requires std::is_arithmetic_v<Number> || std::is_enum_v<Number>
 void append_field(std::string& row, Number number) {
   if constexpr (std::is_same_v<Number, char>) {
     append_field(row, std::string_view{&number, 1});

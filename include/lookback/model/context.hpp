@@ -15,9 +15,8 @@ namespace lookback {
 namespace detail {
 
 template <class Process, class Event, class Model>
-concept handles = requires(Process& process, const Event& event, context<Model>& ctx) {
-  process.handle(event, ctx);
-};
+concept handles =
+    requires(Process& process, const Event& event, context<Model>& ctx) { process.handle(event, ctx); };
 
 template <class Process, class Event, class Model>
 concept accepts = handles<Process, Event, Model> || has_script<Process, Model>;
@@ -164,9 +163,9 @@ class context {
  private:
   template <class Event>
   [[gnu::always_inline]] void post(process_id to, time at, Event&& value, priority order) {
-    compose(
-        to, at, std::forward<Event>(value), order,
-        [&sends = effects_->sends, at ]() __attribute__((always_inline))->auto& { return sends.append(at); });
+    compose(to, at, std::forward<Event>(value), order,
+            [&sends = effects_->sends, at]()
+                __attribute__((always_inline)) -> auto& { return sends.append(at); });
   }
 
   template <class Event, class... Processes>

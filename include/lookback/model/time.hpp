@@ -14,19 +14,19 @@ namespace lookback {
 
 /// Simulated time: `double`, `float`, or an integer of 32 or 64 bits. It starts at zero.
 template <class Time>
-concept time_type = std::is_arithmetic_v<Time> &&(sizeof(Time) == 4 || sizeof(Time) == 8);
+concept time_type = std::is_arithmetic_v<Time> && (sizeof(Time) == 4 || sizeof(Time) == 8);
 
 /// Later than every time: an end that is never reached, or a window without bound.
 template <time_type Time = double>
-inline constexpr Time forever = std::floating_point<Time> ? std::numeric_limits<Time>::infinity()
-                                                          : std::numeric_limits<Time>::max();
+inline constexpr Time forever =
+    std::floating_point<Time> ? std::numeric_limits<Time>::infinity() : std::numeric_limits<Time>::max();
 
 namespace detail {
 
 /// No later than any time.
 template <time_type Time>
-inline constexpr Time long_ago = std::floating_point<Time> ? -forever<Time>
-                                                           : std::numeric_limits<Time>::lowest();
+inline constexpr Time long_ago =
+    std::floating_point<Time> ? -forever<Time> : std::numeric_limits<Time>::lowest();
 
 /// time + span, or `forever` if that does not fit. The span is not negative.
 template <time_type Time>

@@ -104,8 +104,7 @@ class script_context : private detail::active_process<Model> {
   template <class Event>
   [[gnu::always_inline]] void post(process_id to, time at, Event&& value, priority order) {
     detail::event<Model> sent;
-    this->compose(
-        to, at, std::forward<Event>(value), order, [&]() -> auto& { return sent; });
+    this->compose(to, at, std::forward<Event>(value), order, [&]() -> auto& { return sent; });
     runner_->send(sent);
   }
 

@@ -36,7 +36,8 @@ class server {
  public:
   static constexpr bool speculative = detail::declared_speculative<Rules>;
 
-  explicit server(Rules rules = {}, std::int64_t places = 1) : rules_{std::move(rules)}, places_{static_cast<std::uint64_t>(places)} {
+  explicit server(Rules rules = {}, std::int64_t places = 1)
+      : rules_{std::move(rules)}, places_{static_cast<std::uint64_t>(places)} {
     if (places <= 0) detail::fail("a server needs at least one place, not ", places);
   }
 
@@ -49,7 +50,8 @@ class server {
   Time unfinished_service(Time now) const {
     Time sum{};
     for (const auto& each : serving_) sum += now - each.began;
-    for (std::size_t index = 0; index < std::min(free_places(), line_.size()); ++index) sum += now - beginning_of(index);
+    for (std::size_t index = 0; index < std::min(free_places(), line_.size()); ++index)
+      sum += now - beginning_of(index);
     return sum;
   }
 
@@ -63,7 +65,8 @@ class server {
   static Time window(const Job& /*job*/) { return forever<Time>; }
 
   void handle(const Job& job, auto& ctx) {
-    const Time service = detail::checked_time<Time>(std::as_const(rules_).service_time(job, ctx), "service time");
+    const Time service =
+        detail::checked_time<Time>(std::as_const(rules_).service_time(job, ctx), "service time");
     admit(ctx.key(), service, job);
   }
 
@@ -71,7 +74,8 @@ class server {
   [[gnu::always_inline]] std::optional<wakeup<Time>> next_wakeup() const {
     if (places_ > 1) return next_of_several();
     if (line_.empty()) return std::nullopt;
-    return wakeup<Time>{detail::later_by(std::max(last_departure_, line_[0].time), line_[0].service), line_[0].time};
+    return wakeup<Time>{detail::later_by(std::max(last_departure_, line_[0].time), line_[0].service),
+                        line_[0].time};
   }
 
   void wake(auto& ctx) {
@@ -93,7 +97,8 @@ class server {
   /// A job goes in from the back, past any later arrivals that were handled first.
   [[gnu::always_inline]] void admit(const event_key<Time>& at, Time service, const Job& job) {
     waiting_job* place = &line_.push();
-    for (const waiting_job* const first = &line_[0]; place != first && place[-1].follows(at); --place) *place = std::move(place[-1]);
+    for (const waiting_job* const first = &line_[0]; place != first && place[-1].follows(at); --place)
+      *place = std::move(place[-1]);
     place->time = at.time;
     place->service = service;
     place->order = at.order;
@@ -112,7 +117,8 @@ class server {
     Time service;
 
     bool follows(const event_key<Time>& other) const {
-      return time != other.time ? time > other.time : std::pair{tie, order} > std::pair{other.tie.word(), other.order};
+      return time != other.time ? time > other.time
+                                : std::pair{tie, order} > std::pair{other.tie.word(), other.order};
     }
   };
 
@@ -128,8 +134,8 @@ class server {
   };
 
   static auto members(auto& self) {
-    return std::tie(self.rules_, self.places_, self.line_, self.last_departure_, self.serving_, self.freed_, self.begun_,
-                    self.last_arrival_);
+    return std::tie(self.rules_, self.places_, self.line_, self.last_departure_, self.serving_, self.freed_,
+                    self.begun_, self.last_arrival_);
   }
 
   std::size_t free_places() const { return places_ - serving_.size(); }
@@ -151,7 +157,8 @@ class server {
     }
     if (first_end == forever<Time>) return std::nullopt;
     // While a place is free, any job that arrives in time may overtake.
-    return wakeup<Time>{first_end, placed == free_places() ? arrival : std::max(arrival, detail::just_before(first_end))};
+    return wakeup<Time>{
+        first_end, placed == free_places() ? arrival : std::max(arrival, detail::just_before(first_end))};
   }
 
   /// Gives places to the jobs that have arrived by `as_of`, and takes out the one that ends `now`.

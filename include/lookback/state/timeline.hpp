@@ -88,8 +88,8 @@ class timeline {
 
     template <class Archive>
     void serialize(Archive& archive, unsigned /*version*/) {
-      key.transfer_fields([&](auto& field) { archive& field; });
-      archive& value;
+      key.transfer_fields([&](auto& field) { archive & field; });
+      archive & value;
     }
   };
 
@@ -129,7 +129,7 @@ class timeline {
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     compact();
-    archive& widest_window_& base_& entries_& folded_;
+    archive & widest_window_ & base_ & entries_ & folded_;
   }
 
   // Entries before `forgotten_` wait to be erased and are summed up in `base_`. Those before `folded_` hold

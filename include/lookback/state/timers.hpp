@@ -28,11 +28,15 @@ class timers {
 
   /// Sets a timer, or moves the one with this key. It precedes the events of its time; if that is `now()`, it
   /// follows the present event, as a send with no delay would.
-  void set(const Key& key, detail::arithmetic auto when) { put(key, when, detail::tiebreak::first().priority()); }
+  void set(const Key& key, detail::arithmetic auto when) {
+    put(key, when, detail::tiebreak::first().priority());
+  }
 
   /// The same, but the timer takes its place among the events of its time by priority. So one with
   /// `priority{1}` can still be cancelled by an ordinary event of that time.
-  void set(const Key& key, detail::arithmetic auto when, priority order) { put(key, when, detail::checked_priority(order)); }
+  void set(const Key& key, detail::arithmetic auto when, priority order) {
+    put(key, when, detail::checked_priority(order));
+  }
 
   /// Returns whether there was such a timer.
   bool cancel(const Key& key) {
@@ -87,7 +91,8 @@ class timers {
     if (!added) keys_.erase(own->second);
     const auto after = keys_.upper_bound(made);
     made.serial = 0;
-    if (after != keys_.begin() && std::prev(after)->first >= made) made.serial = std::prev(after)->first.serial + 1;
+    if (after != keys_.begin() && std::prev(after)->first >= made)
+      made.serial = std::prev(after)->first.serial + 1;
     keys_.emplace_hint(after, made, key);
     own->second = made;
   }
@@ -99,18 +104,19 @@ class timers {
   }
 
   void require_in_order() const {
-    if (has_window_) detail::fail("an event with a window changes a timer, but their order matters: remove the window");
+    if (has_window_)
+      detail::fail("an event with a window changes a timer, but their order matters: remove the window");
   }
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     std::uint64_t count = places_.size();
-    archive& count;
+    archive & count;
     if constexpr (Archive::is_loading::value) *this = {};
     for (auto saved = places_.begin(); count > 0; --count) {
       std::pair<Key, place> each{};
       if constexpr (!Archive::is_loading::value) each = *saved++;
-      archive& each.first& each.second.time& each.second.depth& each.second.priority& each.second.serial;
+      archive & each.first & each.second.time & each.second.depth & each.second.priority & each.second.serial;
       if constexpr (Archive::is_loading::value) keys_.emplace(places_.insert(each).first->second, each.first);
     }
   }
@@ -136,7 +142,9 @@ struct timer_access {
   }
 
   /// The place of the next timer, or null.
-  static const auto* first(const auto& own) { return own.keys_.empty() ? nullptr : &own.keys_.begin()->first; }
+  static const auto* first(const auto& own) {
+    return own.keys_.empty() ? nullptr : &own.keys_.begin()->first;
+  }
   static auto take_first(auto& own) { return own.take_first(); }
 };
 

@@ -22,7 +22,7 @@ struct job {
   int weight = 0;
   std::unordered_map<int, int> tags;
 
-  void serialize(auto& archive, unsigned /*version*/) { archive& name& tags; }
+  void serialize(auto& archive, unsigned /*version*/) { archive & name & tags; }
 };
 
 struct server {

@@ -14,9 +14,9 @@ struct account {
   int not_saved = 0;
 
   void serialize(auto& archive, unsigned version) {
-    if (version == 0) archive& owed;
-    archive& paid;
-    if (version > 0) archive& owed;
+    if (version == 0) archive & owed;
+    archive & paid;
+    if (version > 0) archive & owed;
   }
 };
 
@@ -25,19 +25,19 @@ struct plain_account {
   long paid = 0;
   long owed = 0;
 
-  friend void load_format_1(auto& archive, plain_account& self) { archive& self.owed& self.paid; }
+  friend void load_format_1(auto& archive, plain_account& self) { archive & self.owed & self.paid; }
 };
 
 struct ledger {
   std::vector<account<0>> accounts;
 
-  void serialize(auto& archive, unsigned /*version*/) { archive& accounts; }
+  void serialize(auto& archive, unsigned /*version*/) { archive & accounts; }
 };
 
 struct plain_ledger {
   std::vector<plain_account> accounts;
 
-  friend void load_format_1(auto& archive, plain_ledger& self) { archive& self.accounts; }
+  friend void load_format_1(auto& archive, plain_ledger& self) { archive & self.accounts; }
 };
 
 /// Has a free `serialize`, and holds its accounts deep inside.
@@ -45,7 +45,7 @@ template <int Version>
 struct bank {
   std::vector<std::optional<std::shared_ptr<account<Version>>>> accounts;
 
-  friend void serialize(auto& archive, bank& self, unsigned /*version*/) { archive& self.accounts; }
+  friend void serialize(auto& archive, bank& self, unsigned /*version*/) { archive & self.accounts; }
 };
 
 }  // namespace test::stored

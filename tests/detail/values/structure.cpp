@@ -43,7 +43,7 @@ class sealed {
  public:
   sealed() = default;
   explicit sealed(std::string text) : text_{std::move(text)} {}
-  void serialize(auto& archive, unsigned /*version*/) { archive& text_; }
+  void serialize(auto& archive, unsigned /*version*/) { archive & text_; }
 
  private:
   std::string text_;

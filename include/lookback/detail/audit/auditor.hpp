@@ -61,8 +61,8 @@ class auditor final : event_inspector<Model> {
   static constexpr int events_followed = 16;
 
   template <class Process>
-  static constexpr bool has_windows = restorable_process<Process> &&
-                                      (has_wakeups<Process> || Model::template declares_windows<Process>);
+  static constexpr bool has_windows =
+      restorable_process<Process> && (has_wakeups<Process> || Model::template declares_windows<Process>);
 
   struct no_window_audit {
     explicit no_window_audit(effects<Model>& /*scratch*/) {}

@@ -30,7 +30,7 @@ class crash_note {
   };
 
   crash_note() {
-    struct sigaction noting {};
+    struct sigaction noting{};
     noting.sa_handler = on_signal;
     noting.sa_flags = SA_RESTART;
     for (std::size_t index = 0; index < signals.size(); ++index)

@@ -86,7 +86,8 @@ class process_checker {
   }
 
   void check_replay(history& past, const step& current) {
-    const step& previous = past.latest(1, *current.before).front();
+    const auto latest = past.latest(1, *current.before);
+    const step& previous = latest.front();
     const auto again = runner_.run(*previous.before, self_, previous.handled);
     past.require_replayed(previous, again.differs_from(*previous.result));
     if (declared_vlt(*current.before, previous.handled) != previous.vlt) {

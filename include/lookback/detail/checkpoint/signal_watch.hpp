@@ -70,7 +70,7 @@ class signal_watch {
       if (timer_create(CLOCK_MONOTONIC, &tick, &timer) != 0) fail("cannot make a timer for signal ", Signal);
       [[maybe_unused]] static const int registered = std::atexit(pass_on);
     }
-    struct sigaction catching {};
+    struct sigaction catching{};
     catching.sa_sigaction = handle;
     catching.sa_flags = SA_RESTART | SA_SIGINFO | SA_NODEFER;
     sigaction(Signal, &catching, &previous);
@@ -103,7 +103,7 @@ class signal_watch {
   static void pass_on() {
     if (!unanswered.exchange(false)) return;
     tick_every(0);
-    struct sigaction catching {};
+    struct sigaction catching{};
     sigaction(Signal, &previous, &catching);
     std::raise(Signal);
     sigaction(Signal, &catching, nullptr);
@@ -115,7 +115,7 @@ class signal_watch {
   // first.
   static inline std::atomic<bool> overdue = false;
   static inline std::atomic<int> watches = 0;
-  static inline struct sigaction previous {};
+  static inline struct sigaction previous{};
   static inline timer_t timer{};
 
   unsigned seen_ = arrivals;

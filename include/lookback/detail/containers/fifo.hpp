@@ -12,7 +12,8 @@
 
 namespace lookback::detail {
 
-/// A first-in, first-out queue in one array, for a state: unlike a `std::deque`, it is small and quick to copy.
+/// A first-in, first-out queue in one array, for a state: unlike a `std::deque`, it is small and quick to
+/// copy.
 template <class T>
 class fifo {
  public:

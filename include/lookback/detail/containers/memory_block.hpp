@@ -18,7 +18,7 @@ inline constexpr std::size_t least_mapped_bytes = std::size_t{1} << 16;
 
 [[gnu::noinline]] inline void* allocate_array(std::size_t size, std::size_t alignment) {
   if (size < least_mapped_bytes) {
-    return alignment > alignof(std::max_align_t) ? ::operator new (size, std::align_val_t{alignment})
+    return alignment > alignof(std::max_align_t) ? ::operator new(size, std::align_val_t{alignment})
                                                  : ::operator new(size);
   }
   void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -33,7 +33,7 @@ inline constexpr std::size_t least_mapped_bytes = std::size_t{1} << 16;
   if (size >= least_mapped_bytes) {
     munmap(memory, size);
   } else if (alignment > alignof(std::max_align_t)) {
-    ::operator delete (memory, std::align_val_t{alignment});
+    ::operator delete(memory, std::align_val_t{alignment});
   } else {
     ::operator delete(memory);
   }

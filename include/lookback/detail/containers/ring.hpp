@@ -10,7 +10,7 @@ namespace lookback::detail {
 /// A log that grows at the back and is freed from either end. An entry keeps its index for life, and
 /// index 0 is never used, so it can stand for "none".
 template <class T>
-requires std::is_trivially_copyable_v<T>
+  requires std::is_trivially_copyable_v<T>
 class ring {
  public:
   std::uint64_t begin() const { return begin_; }

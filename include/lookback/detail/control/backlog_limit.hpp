@@ -35,7 +35,7 @@ class backlog_limit {
  private:
   static constexpr std::uint32_t enforced_rounds = 4096;  // long, since a relapse may undo all speculation
   static constexpr std::uint32_t trial_rounds = 128;      // enough for GVT, which lags a few rounds, to tell
-  static constexpr std::uint64_t longest_stall = 1024;  // about two seconds of work
+  static constexpr std::uint64_t longest_stall = 1024;    // about two seconds of work
   // A backlog fluctuates. These keep its noise from counting as growing or shrinking, in large models and
   // small.
   static constexpr double tolerated_growth = 1.125;

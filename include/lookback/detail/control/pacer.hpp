@@ -108,7 +108,8 @@ class pacer {
       allowed.quota = quota();
     } else {
       allowed.widest_window = given_.horizon.value_or(current_throttle().template span<Time>());
-      if (current_throttle().may_speculate(uncommitted)) allowed.horizon = later_by(gvt.time, allowed.widest_window);
+      if (current_throttle().may_speculate(uncommitted))
+        allowed.horizon = later_by(gvt.time, allowed.widest_window);
     }
     if (backlog_.in_force() && gvt != key_type::none())
       allowed.cap = std::min(allowed.cap, std::max(gvt.next_depth(), key_type::before(horizon(gvt))));

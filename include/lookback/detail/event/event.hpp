@@ -27,7 +27,7 @@ enum class event_status : std::uint8_t {
   anti_message,  ///< cancels the event of the same send, and sorts directly before it
   ordinary,
   deferred,  ///< an ordinary event that is queued without its window (see `pending_set::too_wide`)
-  undone,  ///< only in the history
+  undone,    ///< only in the history
 };
 
 template <time_type Time, std::size_t PayloadBytes, bool Windowed>

@@ -9,14 +9,10 @@
 namespace lookback::detail {
 
 template <class Process, class Model>
-concept starts = requires(Process& process, context<Model>& ctx) {
-  process.start(ctx);
-};
+concept starts = requires(Process& process, context<Model>& ctx) { process.start(ctx); };
 
 template <class Process, class Model>
-concept has_wake = requires(Process& process, context<Model>& ctx) {
-  process.wake(ctx);
-};
+concept has_wake = requires(Process& process, context<Model>& ctx) { process.wake(ctx); };
 
 template <class Process, class Model>
 concept well_declared_timers = requires(Process& process, context<Model>& ctx) {
@@ -30,15 +26,14 @@ using names_timers = std::bool_constant<is_timers<T>>;
 /// A plain struct holds timers that the engine would not look at.
 template <class Process>
 constexpr bool hides_timers() {
-  if constexpr (open_aggregate<Process>) return mp::mp_count_if<parts_of<Process>, names_timers>::value > has_timers<Process>;
+  if constexpr (open_aggregate<Process>)
+    return mp::mp_count_if<parts_of<Process>, names_timers>::value != (has_timers<Process> ? 1U : 0U);
   return false;
 }
 
 // A member that is there but would be passed over, because its signature is wrong.
 template <class Process, class Model>
-concept misdeclared_start = !starts<Process, Model> && requires(Process & process) {
-  process.start();
-};
+concept misdeclared_start = !starts<Process, Model> && requires(Process& process) { process.start(); };
 
 template <class Process, class Event>
 concept misdeclared_window =
@@ -52,9 +47,7 @@ concept well_declared_wakeups = requires(const Process& process) {
 };
 
 template <class Process>
-concept names_next_wakeup = requires(Process& process) {
-  process.next_wakeup();
-};
+concept names_next_wakeup = requires(Process& process) { process.next_wakeup(); };
 
 template <class Process>
 concept misdeclared_run = requires(Process& process) {
@@ -73,11 +66,13 @@ constexpr bool check_process(mp::mp_list<Events...> /*events*/) {
   static_assert(start_fits, "lookback: start needs the context: write void start(auto& ctx)");
   constexpr bool windows_fit = !(misdeclared_window<Process, Events> || ...);
   static_assert(windows_fit, "lookback: window must be const: write Time window(const Event&) const");
-  constexpr bool timers_fit = !hides_timers<Process>() &&
-                              (!has_timers<Process> || (well_declared_timers<Process, Model> && !names_next_wakeup<Process>));
-  static_assert(timers_fit,
-                "lookback: for timers, write one public member timers<Key, Time> timers and void wake(Key, auto& ctx), "
-                "and no next_wakeup");
+  constexpr bool timers_fit =
+      !hides_timers<Process>() &&
+      (!has_timers<Process> || (well_declared_timers<Process, Model> && !names_next_wakeup<Process>));
+  static_assert(
+      timers_fit,
+      "lookback: for timers, write one public member timers<Key, Time> timers and void wake(Key, auto& ctx), "
+      "and no next_wakeup");
   constexpr bool wakes = !has_timers<Process> && (names_next_wakeup<Process> || has_wake<Process, Model>);
   constexpr bool wakeups_fit =
       !wakes || (well_declared_wakeups<Process, typename Model::time> && has_wake<Process, Model>);
@@ -91,7 +86,8 @@ constexpr bool check_process(mp::mp_list<Events...> /*events*/) {
   static_assert(
       script_fits,
       "lookback: a process with scripts has no windows, wake-ups or timers: its waits take their place");
-  return movable && copyable && start_fits && windows_fit && timers_fit && wakeups_fit && run_fits && script_fits;
+  return movable && copyable && start_fits && windows_fit && timers_fit && wakeups_fit && run_fits &&
+         script_fits;
 }
 
 template <class Model, class Event, class... Processes>

@@ -30,24 +30,16 @@ template <class... Records>
 struct as_record<one_of<Records...>> : std::type_identity<std::variant<Records...>> {};
 
 template <class Process, class Event>
-concept has_window = requires(const Process& process, const Event& event) {
-  process.window(event);
-};
+concept has_window = requires(const Process& process, const Event& event) { process.window(event); };
 
 template <class Process>
-concept has_timers = requires(Process& process) {
-  requires is_timers<decltype(process.timers)>;
-};
+concept has_timers = requires(Process& process) { requires is_timers<decltype(process.timers)>; };
 
 template <class Process>
-concept has_wakeups = has_timers<Process> || requires(const Process& process) {
-  process.next_wakeup();
-};
+concept has_wakeups = has_timers<Process> || requires(const Process& process) { process.next_wakeup(); };
 
 template <class Process, class Context>
-concept runs_with = requires(Process& process, Context& ctx) {
-  process.run(ctx);
-};
+concept runs_with = requires(Process& process, Context& ctx) { process.run(ctx); };
 
 /// The process has `script run(auto& ctx)`. A handler's context is tried first, since a `run` that is only a
 /// helper of handlers may have a body that must be compiled to find its type.
@@ -59,14 +51,10 @@ concept has_script =
 
 /// The process says that it survives speculation: states that never really occur, and being copied.
 template <class Process>
-concept declared_speculative = requires {
-  requires std::bool_constant<Process::speculative>::value;
-};
+concept declared_speculative = requires { requires std::bool_constant<Process::speculative>::value; };
 
 template <class Process>
-concept declared_not_speculative = requires {
-  requires !std::bool_constant<Process::speculative>::value;
-};
+concept declared_not_speculative = requires { requires !std::bool_constant<Process::speculative>::value; };
 
 /// The engine may save a copy of the process, and later assign it back.
 template <class Process>

@@ -70,7 +70,8 @@ struct wakeup_memory {
   wakeup_place place_of(const wakeup<Time>& due, bool declares_windows) const {
     const latest_instant<Time> earlier = woken.at(due.time);
     const std::uint32_t least = declares_windows && due.as_of == due.time ? closing_depth : 0;
-    return {tiebreak::first(checked_depth(std::max({least, earlier.next_depth, in_order.at(due.time).next_depth}))),
+    return {tiebreak::first(
+                checked_depth(std::max({least, earlier.next_depth, in_order.at(due.time).next_depth}))),
             earlier.events};
   }
 };

@@ -79,9 +79,8 @@ class graph_file_share {
       if (is_in_own_block(from, file.nodes())) edges.push_back({from, to, weight});
       if (both_ways_ && is_in_own_block(to, file.nodes())) edges.push_back({to, from, weight});
     });
-    partition::block().for_each_item(rank_, file.nodes(), ranks_, [&](std::uint64_t index) {
-      nodes.push_back({index + 1, 1});
-    });
+    partition::block().for_each_item(rank_, file.nodes(), ranks_,
+                                     [&](std::uint64_t index) { nodes.push_back({index + 1, 1}); });
     if (both_ways_) merge_repeated_edges();
     summary.columns = edge_columns{"row", "column"};
     if (file.has_values()) summary.columns->weight = "magnitude";

@@ -95,9 +95,8 @@ class adjacency {
     rows.reserve(kept.size());
     for (const std::uint32_t slot : kept) {
       const std::size_t first = flat.size();
-      for_each(slot, [&](const half_edge& each) {
-        flat.push_back({rename(each.other), each.weight, each.layer});
-      });
+      for_each(slot,
+               [&](const half_edge& each) { flat.push_back({rename(each.other), each.weight, each.layer}); });
       rows.push_back({flat.data() + first, static_cast<std::uint32_t>(flat.size() - first), 0});
     }
     flat_ = std::move(flat);

@@ -40,9 +40,8 @@ class deferred_updates {
   void serve(const message& head, byte_view payload) {
     const std::uint32_t slot = nodes_->find(head.subject);
     if (!nodes_->is_local(slot)) return shape_->route(head, payload);
-    messages_->note_fault_of([&] {
-      arrived_.push_back({slot, head.ticket, head.other, reader{payload}.read<Update>()});
-    });
+    messages_->note_fault_of(
+        [&] { arrived_.push_back({slot, head.ticket, head.other, reader{payload}.read<Update>()}); });
   }
 
   /// Collective: calls `apply(slot, update)` for every update to a local node, even if some throw.

@@ -198,9 +198,8 @@ class graph_part {
       bool failed;
     };
     const totals all =
-        all_reduce(network(), totals{own, static_cast<bool>(unmerged)}, [](totals a, totals b) {
-          return totals{a.dropped + b.dropped, a.failed || b.failed};
-        });
+        all_reduce(network(), totals{own, static_cast<bool>(unmerged)},
+                   [](totals a, totals b) { return totals{a.dropped + b.dropped, a.failed || b.failed}; });
     if (all.failed) transfer([&] { raise_any(network(), unmerged.message()); });
     return all.dropped;
   }

@@ -113,8 +113,7 @@ class collective_guard {
   }
 
   [[gnu::noinline]] call_summary add_up(const call_summary& own) {
-    return all_reduce(
-        *network_, own, std::plus<>{}, [&] { idle(); }, channel::call_check);
+    return all_reduce(*network_, own, std::plus<>{}, [&] { idle(); }, channel::call_check);
   }
 
   [[noreturn, gnu::cold, gnu::noinline]] void report_disagreement(const call_summary& all) {

@@ -139,8 +139,7 @@ class reduction {
 }
 
 [[gnu::noinline]] inline bytes all_reduce_bytes(endpoint& network, byte_view own, byte_combiner combine) {
-  return all_reduce_bytes(
-      network, own, combine, [&] { network.idle(); }, channel::reduction);
+  return all_reduce_bytes(network, own, combine, [&] { network.idle(); }, channel::reduction);
 }
 
 /// Collective: combines every rank's value, calling `meanwhile` as long as it waits.

@@ -27,7 +27,7 @@ inline std::filesystem::path resolved(std::filesystem::path path) {
 using file_identity = std::tuple<dev_t, ino_t, std::filesystem::path>;
 
 inline file_identity identity_of(const std::filesystem::path& path) {
-  struct stat status {};
+  struct stat status{};
   if (::stat(path.c_str(), &status) == 0) return {status.st_dev, status.st_ino, {}};
   return {0, 0, resolved(path)};
 }

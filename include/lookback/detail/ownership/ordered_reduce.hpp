@@ -35,8 +35,7 @@ class reduction_tree {
       push_encoded(high, combine);
       low = encoded();
     };
-    const bytes all = all_reduce_bytes_or_raise(
-        network, [&] { return encoded(); }, join);
+    const bytes all = all_reduce_bytes_or_raise(network, [&] { return encoded(); }, join);
     subtrees_.clear();
     push_encoded(all, combine);
     for (subtree& each : subtrees_) total = combine(std::move(total), std::move(each.value));

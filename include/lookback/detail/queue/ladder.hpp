@@ -103,7 +103,9 @@ class ladder {
 
   /// Visits some entries, among which is the one of least key if its time is not after `bound`. The visitor
   /// may lower `bound`.
-  void for_each_candidate(auto&& visit, const auto& bound) requires Entry::windowed {
+  void for_each_candidate(auto&& visit, const auto& bound)
+    requires Entry::windowed
+  {
     bottom_.for_each_candidate(visit, bound);
     for (auto level = newest_ - rungs_.data(); level >= 0; --level) {
       const rung* row = rungs_.data() + level;

@@ -48,9 +48,10 @@ class pending_set {
 
   /// Whether an entry should wait for its own time, in spite of its window.
   ///
-  /// A speculating rank would handle an event with a wide window at once, however far ahead it is. The history is
-  /// freed from its start, so that one entry would keep all later ones there, and soon stop the rank. Such an
-  /// event is *deferred*: it is queued without its window, and gets that back when it is handled.
+  /// A speculating rank would handle an event with a wide window at once, however far ahead it is. The
+  /// history is freed from its start, so that one entry would keep all later ones there, and soon stop the
+  /// rank. Such an event is *deferred*: it is queued without its window, and gets that back when it is
+  /// handled.
   bool too_wide(const entry& pending) const {
     return Model::windowed && limits_.widest_window != forever<time> &&
            pending.vlt() < earlier_by(pending.time, limits_.widest_window) && !pending.is_anti();
@@ -149,7 +150,8 @@ class pending_set {
   /// Takes away the windows of all entries.
   void narrow_all() {
     if constexpr (Model::windowed)
-      change_where([](const entry& pending) { return pending.has_window(); }, [](entry& pending) { pending.lookback = pending.time; });
+      change_where([](const entry& pending) { return pending.has_window(); },
+                   [](entry& pending) { pending.lookback = pending.time; });
   }
 
   /// Garbage is what will be dropped when it is taken: stale wake-ups, anti-messages and their events. The
@@ -229,10 +231,13 @@ class pending_set {
     if constexpr (Model::windowed) ready_.drain([&](const entry& found) { requeue(found); });
   }
 
-  [[gnu::noinline]] void change_where(function_ref<bool(const entry&)> chosen, function_ref<void(entry&)> change) {
+  [[gnu::noinline]] void change_where(function_ref<bool(const entry&)> chosen,
+                                      function_ref<void(entry&)> change) {
     lean_vector<entry> changed;
     queue_the_ready();
-    erase_if([&](const entry& pending) { return chosen(pending) && (change(changed.emplace_back(pending)), true); });
+    erase_if([&](const entry& pending) {
+      return chosen(pending) && (change(changed.emplace_back(pending)), true);
+    });
     for (const entry& pending : changed) requeue(pending);
   }
 

@@ -185,7 +185,8 @@ class executor {
 
   /// The loop of all protocols. It takes up to `budget` entries and returns how many. For each event it calls
   /// `prepare(event)` and then, unless that is a stale wake-up, `handle(handler, slot, delivery, event)`. For
-  /// an anti-message whose event is not pending, it calls `cancel(anti)`, which returns whether it has found it.
+  /// an anti-message whose event is not pending, it calls `cancel(anti)`, which returns whether it has found
+  /// it.
   ///
   /// The jump to a handler is often mispredicted. What `prepare` does comes before it, and so is not lost
   /// then.
@@ -223,17 +224,17 @@ class executor {
       const delivery to{*next, processes_.id_of_receiver(*next)};
       prepare(*next);
       handler_table<Model>::dispatch(
-          *next, [&]<class Process, class Value>(handler<Process, Value> chosen)
-                     __attribute__((always_inline)) {
-                       auto& receiver = processes_.template receiver<Process>(*next);
-                       if constexpr (has_script<Process, Model>) {
-                         run_scripts<Value>(receiver.state, to, *next);
-                       } else {
-                         if (std::same_as<Value, waking> && wakeups_.is_stale(receiver, *next))
-                           return pending_.count_garbage(-1);
-                         handle(chosen, receiver, to, *next);
-                       }
-                     });
+          *next,
+          [&]<class Process, class Value>(handler<Process, Value> chosen) __attribute__((always_inline)) {
+            auto& receiver = processes_.template receiver<Process>(*next);
+            if constexpr (has_script<Process, Model>) {
+              run_scripts<Value>(receiver.state, to, *next);
+            } else {
+              if (std::same_as<Value, waking> && wakeups_.is_stale(receiver, *next))
+                return pending_.count_garbage(-1);
+              handle(chosen, receiver, to, *next);
+            }
+          });
     }
     router_.route_sends(Kept);
     if (pending_.mostly_garbage()) purge();
@@ -251,7 +252,8 @@ class executor {
       constexpr bool fired = std::same_as<Value, waking>;
       if (fired || has_timers<Process> || !wakeups_.is_queued(receiver.timer, due)) {
         if (due) require_not_past(*due, next.time);
-        if (!fired && !has_timers<Process> && due && next.has_window() && !windows_.as_of_covers(*due, next.time))
+        if (!fired && !has_timers<Process> && due && next.has_window() &&
+            !windows_.as_of_covers(*due, next.time))
           give_up_windows(receiver.past.ties, next, Kept);
         wakeups_.schedule(receiver, to.self, next.receiver_slot(), due, fired ? &next : nullptr);
       }
@@ -310,13 +312,10 @@ class executor {
 
   std::size_t run_safe_entries(std::size_t budget) {
     const auto handle = [&](auto chosen, auto& receiver, const delivery& to, const event_type& next)
-        __attribute__((always_inline)) {
-      commit(chosen, receiver, to, next);
-    };
+                            __attribute__((always_inline)) { commit(chosen, receiver, to, next); };
     // Nothing has been handled speculatively, so an anti-message always finds its event pending.
     const auto cancel = [](const event_type&) { return false; };
-    return run<sends_are::final>(
-        budget, [](const event_type&) {}, handle, cancel);
+    return run<sends_are::final>(budget, [](const event_type&) {}, handle, cancel);
   }
 
   template <class Value>
@@ -353,11 +352,10 @@ class executor {
   }
 
   void prefetch() const {
-    pending_.look_ahead(
-        prefetch_distance, [&](const event_type& soon) __attribute__((always_inline)) {
-          processes_.prefetch(soon);
-          out_.values.prefetch(soon);
-        });
+    pending_.look_ahead(prefetch_distance, [&](const event_type& soon) __attribute__((always_inline)) {
+      processes_.prefetch(soon);
+      out_.values.prefetch(soon);
+    });
     if constexpr (Model::boxes) pending_.look_ahead(prefetch_distance / 2, out_.values.prefetch_contents);
   }
 
@@ -378,8 +376,8 @@ class executor {
     if constexpr (!inline_payload<Value>) out_.values.release(next);
   }
 
-  /// For an anti-message whose event is neither next in the queue nor in the history. That may be waiting for its
-  /// own time.
+  /// For an anti-message whose event is neither next in the queue nor in the history. That may be waiting for
+  /// its own time.
   [[gnu::noinline]] void look_again_later(const event_type& anti) {
     if (anti.has_window()) return requeue_without_window(anti);
     fail("process ", processes_.id_of_receiver(anti), " cannot find the event at time ", anti.time,
@@ -394,13 +392,15 @@ class executor {
   void restore_window(event_type& deferred) {
     deferred.status = event_status::ordinary;
     if constexpr (Model::windowed) {
-      processes_.with_receiver(deferred, [&]<class Process>(process_slot<Model, Process>& receiver, process_id) {
-        if (deferred.event_type != Model::wakeup_type) {
-          deferred.lookback = queueing_vlt<Model>(receiver.state, deferred);
-        } else if constexpr (has_wakeups<Process>) {
-          if (!wakeups_.is_stale(receiver, deferred)) deferred.lookback = wakeups_.vlt_of(receiver.timer.due, receiver.timer);
-        }
-      });
+      processes_.with_receiver(deferred,
+                               [&]<class Process>(process_slot<Model, Process>& receiver, process_id) {
+                                 if (deferred.event_type != Model::wakeup_type) {
+                                   deferred.lookback = queueing_vlt<Model>(receiver.state, deferred);
+                                 } else if constexpr (has_wakeups<Process>) {
+                                   if (!wakeups_.is_stale(receiver, deferred))
+                                     deferred.lookback = wakeups_.vlt_of(receiver.timer.due, receiver.timer);
+                                 }
+                               });
     }
   }
 

@@ -60,7 +60,7 @@ struct process_slot {
 
 /// A process with scripts is never undone, and its `script_process` has the rest.
 template <class Model, class Process>
-requires has_script<Process, Model>
+  requires has_script<Process, Model>
 struct process_slot<Model, Process> {
   process_slot(auto& make, std::size_t index) : state(make(index)) {}
 

@@ -57,7 +57,8 @@ class wakeup_scheduler {
     if (is_queued(timer, due) && (!due || place == timer.place)) return;
     if (std::exchange(timer.serial, 0) != 0) pending_->count_garbage(1);
     if (!due || due->time == forever<time>) return;
-    if constexpr (Model::template declares_windows<Process> && !has_timers<Process>) windows_->observe(Model::template process_index<Process>, *due);
+    if constexpr (Model::template declares_windows<Process> && !has_timers<Process>)
+      windows_->observe(Model::template process_index<Process>, *due);
     event<Model> queued = wakeup_event<Model, Process>(*due, place, self, seed_);
     queued.receiver = slot;
     queued.serial = timer.serial = ++queued_;
@@ -77,7 +78,8 @@ class wakeup_scheduler {
 
  private:
   template <class Process>
-  [[gnu::always_inline]] static wakeup_place place_of(const process_slot<Model, Process>& sleeper, const wakeup<time>& due) {
+  [[gnu::always_inline]] static wakeup_place place_of(const process_slot<Model, Process>& sleeper,
+                                                      const wakeup<time>& due) {
     const wakeup_memory<time>& handled = sleeper.past.ties.wakeups;
     if constexpr (has_timers<Process>) {
       const auto& first = *timer_access::first(sleeper.state.timers);

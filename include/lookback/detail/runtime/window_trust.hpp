@@ -23,7 +23,8 @@ class window_trust {
  public:
   window_trust() {
     for_each_type<typename Model::processes>([&]<class Process>(std::type_identity<Process>) {
-      if (!has_wakeups<Process> || has_timers<Process>) types_[Model::template process_index<Process>] = trust::granted;
+      if (!has_wakeups<Process> || has_timers<Process>)
+        types_[Model::template process_index<Process>] = trust::granted;
     });
   }
 

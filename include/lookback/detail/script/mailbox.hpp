@@ -154,7 +154,7 @@ class mailbox {
     ++receivers_;
   }
 
-  void free_array() { delete[](limit_ - capacity_); }
+  void free_array() { delete[] (limit_ - capacity_); }
 
   [[gnu::noinline]] mailbox_index<Model>& index() {
     if (index_ != nullptr) return *index_;

@@ -83,8 +83,7 @@ class script_runner {
     if (is_stale(entry)) return local_->pending().count_garbage(-1);
     process& own = receiver_of(entry);
     own.queued = 0;
-    visit(
-        own, nullptr, [] {}, entry.key());
+    visit(own, nullptr, [] {}, entry.key());
   }
 
   bool is_stale(const event<Model>& queued) {
@@ -133,7 +132,7 @@ class script_runner {
   [[gnu::always_inline]] void deliver(const event<Model>& sent, std::uint32_t slot) {
     const std::size_t index = index_of(sent.process_type, slot);
     process& receiver = processes_[index];
-    const bool changed = receiver.messages.add([&](message<Model> & made) __attribute__((always_inline)) {
+    const bool changed = receiver.messages.add([&](message<Model>& made) __attribute__((always_inline)) {
       made.time = sent.time;
       made.order = sent.order;
       made.link = {sent.sender, sent.event_type};

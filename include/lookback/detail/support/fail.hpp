@@ -26,7 +26,7 @@ template <class Number>
 
 /// Numbers and ids take the shortest form that reads back exactly, whatever the locale.
 template <class Number>
-requires std::is_arithmetic_v<Number> || std::is_enum_v<Number>
+  requires std::is_arithmetic_v<Number> || std::is_enum_v<Number>
 void append_text(std::string& text, Number number) {
   if constexpr (std::is_enum_v<Number>) {
     append_text(text, static_cast<std::underlying_type_t<Number>>(number));

@@ -16,9 +16,9 @@ template <class Result, class... Arguments>
 class function_ref<Result(Arguments...)> {
  public:
   template <std::invocable<Arguments...> Function>
-  requires(!std::same_as<std::remove_cvref_t<Function>, function_ref>)
-      // NOLINTNEXTLINE(google-explicit-constructor,bugprone-forwarding-reference-overload)
-      function_ref(Function&& function)
+    requires(!std::same_as<std::remove_cvref_t<Function>, function_ref>)
+  // NOLINTNEXTLINE(google-explicit-constructor,bugprone-forwarding-reference-overload)
+  function_ref(Function&& function)
       : function_{const_cast<void*>(static_cast<const void*>(&function))},
         call_{call<std::remove_reference_t<Function>>} {}
 

@@ -22,7 +22,7 @@ namespace lookback::detail {
 /// Zeroed values that a child process can write for its parent. That holds also under Valgrind and QEMU,
 /// which give the child a copy of all other memory.
 template <class T>
-requires std::is_trivial_v<T>
+  requires std::is_trivial_v<T>
 class shared_pages {
  public:
   explicit shared_pages(std::size_t count) {

@@ -45,7 +45,8 @@ class state_saver {
 /// Copies a large state only every so many events, and rebuilds a state between two copies by coasting
 /// forward: it restores the earlier copy, and handles the events since then again with their sends muted.
 template <class Model, class Process>
-requires(!small_state<Process>) class state_saver<Model, Process> {
+  requires(!small_state<Process>)
+class state_saver<Model, Process> {
  public:
   state_saver(executor<Model>& local, const stopwatch& clock) : local_{&local}, clock_{&clock} {}
 

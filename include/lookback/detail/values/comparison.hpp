@@ -37,7 +37,7 @@ enum class doubtful_bytes {
 template <class T>
 concept has_memory_image = std::has_unique_object_representations_v<T> || std::is_empty_v<T>
 #if __has_builtin(__builtin_clear_padding)
-    || raw_copyable<T>
+                           || raw_copyable<T>
 #endif
     ;
 
@@ -94,9 +94,7 @@ constexpr bool adds_to(bool (Base::* /*equals*/)(Other) const) {
 
 /// A T has members that the `operator==` of its base knows nothing of.
 template <class T>
-concept inherits_equality = requires {
-  requires adds_to<T>(&T::operator==);
-};
+concept inherits_equality = requires { requires adds_to<T>(&T::operator==); };
 
 /// A container's `operator==` is declared for any elements, but compiles only if they have one.
 template <class T>
@@ -114,9 +112,8 @@ constexpr bool equality_compiles() {
 
 /// A type's `operator==` compares all its contents. That of a smart pointer does not.
 template <class T>
-concept own_equality = equality_compiles<T>() && !inherits_equality<T> && !requires {
-  typename T::element_type;
-};
+concept own_equality =
+    equality_compiles<T>() && !inherits_equality<T> && !requires { typename T::element_type; };
 
 struct incomparable_part {
   template <class T>

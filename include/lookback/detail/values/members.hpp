@@ -31,7 +31,8 @@ namespace aggregate {
 template <class Test>
 struct initializer {
   template <class Member>
-  requires Test::template fn<Member>::value
+    requires Test::template
+  fn<Member>::value
   // NOLINTNEXTLINE(google-explicit-constructor)
   operator Member() const&& {
     std::abort();
@@ -54,9 +55,7 @@ struct arity;
 template <>
 struct arity<0> {
   template <class T, class... Next>
-  static constexpr bool fits = requires {
-    T{Next{}...};
-  };
+  static constexpr bool fits = requires { T{Next{}...}; };
 
   static constexpr decltype(auto) bind(auto& /*value*/, auto&& use) { return use(); }
 };
@@ -67,18 +66,17 @@ struct arity<0> {
 #define LOOKBACK_NEXT_MEMBER(z, index, unused) , member##index
 #define LOOKBACK_ARITY(z, more, unused) \
   LOOKBACK_ARITY_OF(z, more, first BOOST_PP_REPEAT_##z(more, LOOKBACK_NEXT_MEMBER, ))
-#define LOOKBACK_ARITY_OF(z, more, ...)                                   \
-  template <>                                                             \
-  struct arity<1 + (more)> {                                              \
-    template <class T, class... Next>                                     \
-    static constexpr bool fits = requires {                               \
-      T{{} BOOST_PP_REPEAT_##z(more, LOOKBACK_NEXT_BRACES, ), Next{}...}; \
-    };                                                                    \
-                                                                          \
-    static constexpr decltype(auto) bind(auto& value, auto&& use) {       \
-      auto& [__VA_ARGS__] = value;                                        \
-      return use(__VA_ARGS__);                                            \
-    }                                                                     \
+#define LOOKBACK_ARITY_OF(z, more, ...)                                                   \
+  template <>                                                                             \
+  struct arity<1 + (more)> {                                                              \
+    template <class T, class... Next>                                                     \
+    static constexpr bool fits =                                                          \
+        requires { T{{} BOOST_PP_REPEAT_##z(more, LOOKBACK_NEXT_BRACES, ), Next{}...}; }; \
+                                                                                          \
+    static constexpr decltype(auto) bind(auto& value, auto&& use) {                       \
+      auto& [__VA_ARGS__] = value;                                                        \
+      return use(__VA_ARGS__);                                                            \
+    }                                                                                     \
   };
 BOOST_PP_REPEAT(64, LOOKBACK_ARITY, )
 #undef LOOKBACK_ARITY_OF
@@ -136,8 +134,7 @@ constexpr count count_by_values() {
     return []<std::size_t... Each>(std::index_sequence<Each...>) {
       const bool any_array = (array_begins<T, Each, Count>(times<Count - Each - 1>) || ...);
       return count{any_array ? count::unknown : count::by_values, Count};
-    }
-    (std::make_index_sequence<Count>{});
+    }(std::make_index_sequence<Count>{});
   } else {
     return count_by_values<T, Count + 1>();
   }
@@ -171,8 +168,7 @@ constexpr bool accepts() {
 template <class T, class Test>
 inline constexpr std::size_t elements_where = []<std::size_t... Each>(std::index_sequence<Each...>) {
   return (std::size_t{} + ... + (accepts<T, Each, initializer<Test>>() && !accepts<T, Each, none>()));
-}
-(std::make_index_sequence<counted<T>.elements>{});
+}(std::make_index_sequence<counted<T>.elements>{});
 
 template <class T>
 struct is_base {
@@ -260,20 +256,19 @@ template <class T>
 using member_types = decltype(aggregate::binder<T>::bind(std::declval<T&>(), aggregate::list_types{}));
 
 template <class T>
-concept plain_struct = std::is_class_v<T> && std::is_aggregate_v<T> && !requires {
-  std::tuple_size<T>::value;
-};
+concept plain_struct =
+    std::is_class_v<T> && std::is_aggregate_v<T> && !requires { std::tuple_size<T>::value; };
 
 /// An aggregate whose members can be reached: at most 64, none in a base, and no bit-field, reference or
 /// union among them.
 template <class T>
-concept open_aggregate = plain_struct<T> && aggregate::counted<T>
-.method != aggregate::count::unknown&& aggregate::elements_where<T, aggregate::forbids_binding<T>> == 0 &&
-    aggregate::addressable<T> && !aggregate::is_packed<T>(member_types<T>{});
+concept open_aggregate = plain_struct<T> && aggregate::counted<T>.method != aggregate::count::unknown &&
+                         aggregate::elements_where<T, aggregate::forbids_binding<T>> == 0 &&
+                         aggregate::addressable<T> && !aggregate::is_packed<T>(member_types<T>{});
 
 /// Calls `use(members...)`.
 template <class T>
-requires open_aggregate<std::remove_const_t<T>>
+  requires open_aggregate<std::remove_const_t<T>>
 constexpr decltype(auto) with_members(T& value, auto&& use) {
   return aggregate::binder<std::remove_const_t<T>>::bind(value, use);
 }

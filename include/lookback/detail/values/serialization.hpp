@@ -36,9 +36,8 @@ inline unsigned current_archive_version() {
 }
 
 template <class T>
-concept hashed_container = (form_of<T> == form::set || form_of<T> == form::map) && requires {
-  typename T::hasher;
-};
+concept hashed_container =
+    (form_of<T> == form::set || form_of<T> == form::map) && requires { typename T::hasher; };
 
 /// Appends values to a buffer. Those with a `serialize` share one archive, which is made on first use. Boost
 /// tracks some objects by address, so these must outlive the writer.

@@ -17,7 +17,7 @@
 namespace boost::serialization {
 
 template <class Archive, class T>
-requires std::is_object_v<T>
+  requires std::is_object_v<T>
 void serialize(Archive& archive, std::optional<T>& value, unsigned /*version*/) {
   bool engaged = value.has_value();
   archive& make_nvp("initialized", engaged);

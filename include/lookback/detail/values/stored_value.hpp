@@ -16,9 +16,8 @@ namespace lookback::detail {
 /// A type that has given up its `serialize` keeps it as `load_format_1(archive, value)`, to open old
 /// checkpoints.
 template <class T>
-concept loads_format_1 = requires(boost::archive::binary_iarchive& archive, T& value) {
-  load_format_1(archive, value);
-};
+concept loads_format_1 =
+    requires(boost::archive::binary_iarchive& archive, T& value) { load_format_1(archive, value); };
 
 struct part_unknown_to_boost {
   template <class T>
@@ -34,8 +33,7 @@ struct part_unknown_to_boost {
 
 /// Format 1 holds a value as one Boost archive if Boost could write it, and else as its bytes.
 template <class T>
-concept archived_in_format_1 = form_of<T>
-!= form::scalar && !contains<T, part_unknown_to_boost>::value;
+concept archived_in_format_1 = form_of<T> != form::scalar && !contains<T, part_unknown_to_boost>::value;
 
 /// The structure of a T as text, with the names of members: "{jobs:[{size:f8}],served:u8}". A type with a
 /// `serialize` is only named, since it answers for its own versions. `Outer` are the types that enclose T.

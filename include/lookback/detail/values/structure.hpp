@@ -48,9 +48,7 @@ struct member_access {
 };
 
 template <class T>
-concept lists_members = !std::is_aggregate_v<T> && requires(T & value) {
-  member_access::of(value);
-};
+concept lists_members = !std::is_aggregate_v<T> && requires(T& value) { member_access::of(value); };
 
 namespace forms {
 
@@ -74,24 +72,22 @@ constexpr bool named(std::string_view start) {
 /// The standard containers are known by their interface, so that their headers need not be included. Others
 /// with that interface may hold more than their elements, such as the capacity of a ring.
 template <class T>
-concept container = named<T>("std::") && std::same_as < mp::mp_back<T>,
-typename T::allocator_type > &&requires(T& all) {
-  all.begin();
-  all.clear();
-};
+concept container =
+    named<T>("std::") && std::same_as<mp::mp_back<T>, typename T::allocator_type> && requires(T& all) {
+      all.begin();
+      all.clear();
+    };
 
 /// A comparison or a hash with a state of its own would be lost on the way.
 template <class T>
-concept keyed = container<T> &&
-    (std::is_empty_v<typename T::key_compare> ||
-     (std::is_empty_v<typename T::hasher> && std::is_empty_v<typename T::key_equal>));
+concept keyed =
+    container<T> && (std::is_empty_v<typename T::key_compare> ||
+                     (std::is_empty_v<typename T::hasher> && std::is_empty_v<typename T::key_equal>));
 
 template <class T>
-concept adaptor = named<T>("std::") && std::same_as < mp::mp_second<T>,
-typename T::container_type > &&sizeof(T) <= sizeof(typename T::container_type) + alignof(T) &&
-    requires(T& all) {
-  all.pop();
-};
+concept adaptor =
+    named<T>("std::") && std::same_as<mp::mp_second<T>, typename T::container_type> &&
+    sizeof(T) <= sizeof(typename T::container_type) + alignof(T) && requires(T& all) { all.pop(); };
 
 template <class T>
 concept view =

@@ -50,8 +50,7 @@ struct with_named_serialize : T, named_serialize {};
 template <class T>
 concept member_serialize = requires(boost::archive::binary_oarchive& archive, T& value) {
   value.serialize(archive, 0U);
-}
-|| (std::is_class_v<T> && !std::is_final_v<T> && !requires { &with_named_serialize<T>::serialize; });
+} || (std::is_class_v<T> && !std::is_final_v<T> && !requires { &with_named_serialize<T>::serialize; });
 
 }  // namespace probe
 
@@ -121,7 +120,7 @@ struct address_part {
 
 /// A T travels between ranks as its bytes.
 template <class T>
-concept travels_raw = plain_data<T> ||(raw_copyable<T> && !contains<T, address_part>::value);
+concept travels_raw = plain_data<T> || (raw_copyable<T> && !contains<T, address_part>::value);
 
 /// Something whose bytes depend on the standard library, or that has a form of its own in a checkpoint.
 struct structured_part {
@@ -172,7 +171,7 @@ struct unwritable_part {
 
 /// A T can travel between ranks.
 template <class T>
-concept transferable = travels_raw<T> ||(has_blank<T> && !contains<T, unwritable_part<false>>::value);
+concept transferable = travels_raw<T> || (has_blank<T> && !contains<T, unwritable_part<false>>::value);
 
 /// A T can be saved, and loaded over another.
 template <class T>
@@ -200,11 +199,9 @@ concept travels_by_serialize = !travels_raw<T> && contains<T, archived_part>::va
 
 /// A string or a vector whose elements are written as one block of bytes.
 template <class T>
-concept flat_sequence = form_of<T>
-== form::sequence&& flat<typename T::value_type>&&
-        std::default_initializable<typename T::value_type>&& requires(T& all) {
-  all.data();
-};
+concept flat_sequence =
+    form_of<T> == form::sequence && flat<typename T::value_type> &&
+    std::default_initializable<typename T::value_type> && requires(T& all) { all.data(); };
 
 /// A T for reading into.
 template <has_blank T>
