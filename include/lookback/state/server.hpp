@@ -97,8 +97,9 @@ class server {
   /// A job goes in from the back, past any later arrivals that were handled first.
   [[gnu::always_inline]] void admit(const event_key<Time>& at, Time service, const Job& job) {
     waiting_job* place = &line_.push();
-    for (const waiting_job* const first = &line_[0]; place != first && place[-1].follows(at); --place)
-      *place = std::move(place[-1]);
+    const waiting_job* const first = &line_[0];
+    for (; place != first && place[-1].time > at.time; --place) *place = std::move(place[-1]);
+    for (; place != first && place[-1].follows_at_same_time(at); --place) *place = std::move(place[-1]);
     place->time = at.time;
     place->service = service;
     place->order = at.order;
@@ -116,9 +117,8 @@ class server {
     Job job;
     Time service;
 
-    bool follows(const event_key<Time>& other) const {
-      return time != other.time ? time > other.time
-                                : std::pair{tie, order} > std::pair{other.tie.word(), other.order};
+    bool follows_at_same_time(const event_key<Time>& other) const {
+      return time == other.time && std::pair{tie, order} > std::pair{other.tie.word(), other.order};
     }
   };
 

@@ -43,7 +43,7 @@ namespace lookback::detail {
 /// What is fixed for a whole simulation.
 template <time_type Time>
 struct pacing_options {
-  protocol asked;  ///< `automatic` only on several ranks, and for a model that allows speculation
+  protocol asked;  ///< `automatic` on several ranks only for a model that allows speculation
   int ranks;
   Time lookahead{};
   std::optional<Time> horizon{};
@@ -81,7 +81,7 @@ class pacer {
   /// long as `longest` at most.
   void begin_segment(const key_type& gvt, Time end, duration longest) {
     if (state_ != pace::recovering || gvt.time != recovering_at_) state_ = pace::running;
-    selecting_ = given_.asked == protocol::automatic && state_ == pace::running;
+    selecting_ = given_.asked == protocol::automatic && given_.ranks > 1 && state_ == pace::running;
     in_use_ = protocol_to_use();
     end_ = end;
     length_ = std::min({longest_segment, longest, selecting_ ? selector_.slice() : longest_segment});
@@ -106,6 +106,7 @@ class pacer {
     if (!speculating()) {
       allowed.ready = gvt.time;
       allowed.quota = quota();
+      if (given_.asked == protocol::automatic && given_.ranks == 1) allowed.widest_window = {};
     } else {
       allowed.widest_window = given_.horizon.value_or(current_throttle().template span<Time>());
       if (current_throttle().may_speculate(uncommitted))

@@ -44,7 +44,7 @@ template <class Model>
 protocol protocol_for(protocol asked, int ranks, bool sequential) {
   if (sequential) return protocol::sequential;
   const bool may_speculate =
-      asked == protocol::automatic ? Model::speculative && ranks > 1 : Model::restorable;
+      asked == protocol::automatic ? Model::speculative || ranks == 1 : Model::restorable;
   return may_speculate ? asked : protocol::conservative;
 }
 

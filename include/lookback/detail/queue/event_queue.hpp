@@ -24,7 +24,7 @@ class event_queue {
 
   /// Returns the stored copy. Until the next call, the caller may change its fields that the order ignores.
   [[gnu::always_inline]] Entry& push(const Entry& entry) {
-    return in_tournament_ > 0 ? push_to_tournament(entry) : ladder_.push(entry);
+    return uses_tournament_ ? push_to_tournament(entry) : ladder_.push(entry);
   }
 
   /// The least entry, or null. It stays valid across `pop` and `push`, until the next `top`.
@@ -37,7 +37,7 @@ class event_queue {
 
   /// Removes the entry that `top` has just returned.
   void pop() {
-    if (in_tournament_ == 0) [[likely]] {
+    if (!uses_tournament_) [[likely]] {
       return ladder_.pop();
     }
     --in_tournament_;
@@ -58,7 +58,7 @@ class event_queue {
   /// sorting. It takes a bucket at a time, and stops once it has taken `enough`. Returns a lower bound on the
   /// coordinates that are left, which is 0 if it knows none.
   std::uint64_t drain_before(std::uint64_t limit, std::size_t enough, auto&& visit) {
-    return in_tournament_ > 0 ? 0 : ladder_.drain_before(limit, enough, visit);
+    return uses_tournament_ ? 0 : ladder_.drain_before(limit, enough, visit);
   }
 
   /// The least of `bound` and all keys. With windows this need not be the key of the top.
@@ -109,8 +109,9 @@ class event_queue {
   }
 
   [[gnu::noinline]] const Entry* find_top() {
-    if (in_tournament_ == 0 && ladder_.size() <= few && --searches_until_try_ == 0) move_to_tournament();
-    if (in_tournament_ == 0) return ladder_.top();
+    if (!uses_tournament_ && ladder_.size() <= few && --searches_until_try_ == 0) move_to_tournament();
+    if (!uses_tournament_) return ladder_.top();
+    if (in_tournament_ == 0) return nullptr;
     if (const Entry* least = tournament_.top()) return least;
     move_to_ladder();
     return ladder_.top();
@@ -118,6 +119,8 @@ class event_queue {
 
   [[gnu::noinline]] void move_to_tournament() {
     searches_until_try_ = searches_between_tries;
+    uses_tournament_ = true;
+    tournament_.fit(ladder_.size());
     ladder_.erase_if([&](const Entry& entry) {
       push_to_tournament(entry);
       return true;
@@ -125,12 +128,14 @@ class event_queue {
   }
 
   [[gnu::noinline]] void move_to_ladder() {
-    if (std::exchange(in_tournament_, 0) == 0) return;
+    if (!std::exchange(uses_tournament_, false)) return;
+    in_tournament_ = 0;
     tournament_.for_each([&](const Entry& entry) { push_to_ladder(entry); });
     tournament_.clear();
   }
 
   ladder<Entry> ladder_;
+  bool uses_tournament_ = false;
   std::size_t in_tournament_ = 0;
   std::size_t searches_until_try_ = searches_between_tries;
   tournament<Entry> tournament_;

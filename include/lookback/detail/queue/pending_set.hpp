@@ -40,21 +40,21 @@ class pending_set {
   /// Returns the stored copy, in which what does not bear on the order may be changed at once.
   [[gnu::always_inline]] entry& push(const entry& pending) {
     if (any_order()) {
-      if (pending.vlt() < limits_.ready && pending.time < limits_.cap.time) return ready_.push(pending);
+      if (is_ready(pending)) return ready_.push(pending);
       queue_unsafe_ &= pending.vlt() >= limits_.safe.time && pending.time > limits_.safe.time;
     }
     return queue_.push(pending);
   }
 
-  /// Whether an entry should wait for its own time, in spite of its window.
+  /// Whether an entry should be *deferred*: queued by its own time, in spite of its window.
   ///
   /// A speculating rank would handle an event with a wide window at once, however far ahead it is. The
   /// history is freed from its start, so that one entry would keep all later ones there, and soon stop the
-  /// rank. Such an event is *deferred*: it is queued without its window, and gets that back when it is
-  /// handled.
+  /// rank. And a rank that is alone gains from a window only if the event can skip the queue.
   bool too_wide(const entry& pending) const {
     return Model::windowed && limits_.widest_window != forever<time> &&
-           pending.vlt() < earlier_by(pending.time, limits_.widest_window) && !pending.is_anti();
+           pending.vlt() < earlier_by(pending.time, limits_.widest_window) && !pending.is_anti() &&
+           !is_ready(pending);
   }
 
   void defer_if_too_wide(entry& pending) {
@@ -72,7 +72,10 @@ class pending_set {
     change_where([](const entry& pending) { return pending.status == event_status::deferred; }, restore);
   }
 
-  bool any_deferred() const { return Model::windowed && any_deferred_; }
+  /// Whether entries are deferred that no longer need be.
+  bool any_to_restore() const {
+    return Model::windowed && any_deferred_ && limits_.widest_window == forever<time>;
+  }
 
   /// As `push`, for an event that has been taken before. It is out of line, since that is rare.
   [[gnu::noinline]] void requeue(const entry& taken) {
@@ -195,6 +198,10 @@ class pending_set {
   };
 
   bool any_order() const { return Model::windowed && limits_.ready > long_ago<time>; }
+
+  bool is_ready(const entry& pending) const {
+    return pending.vlt() < limits_.ready && pending.time < limits_.cap.time;
+  }
 
   /// A shortcut for `next_allowed` that compares only times.
   bool plainly_allowed(const entry& next) const {

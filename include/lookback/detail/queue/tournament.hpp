@@ -24,6 +24,13 @@ class tournament {
 
   tournament() { clear(); }
 
+  /// Prepares an empty tournament for about so many entries. For very few it uses only a corner of the tree,
+  /// and is full that much sooner.
+  void fit(std::size_t entries) {
+    tiny_ = entries <= tiny_capacity / 2;
+    clear();
+  }
+
   bool full() const { return free_count_ == 0; }
 
   Entry& push(const Entry& entry) {
@@ -39,8 +46,8 @@ class tournament {
 
   /// The least entry of a queue that is not empty, or null if another may be as early.
   const Entry* top() {
-    if (!std::exchange(has_top_, true)) remove(top_ = tree_[1]);
-    return tree_[1] <= (top_ | slot_mask) ? nullptr : &slots_[top_ & slot_mask];
+    if (!std::exchange(has_top_, true)) remove(top_ = root());
+    return root() <= (top_ | slot_mask) ? nullptr : &slots_[top_ & slot_mask];
   }
 
   /// The popped entry stays readable, since its slot is freed only by the next `pop`.
@@ -52,7 +59,7 @@ class tournament {
   void for_each(auto&& visit) const {
     std::array<bool, capacity> empty{};
     for (std::size_t index = 0; index < free_count_; ++index) empty[free_slots_[index]] = true;
-    for (std::size_t slot = 0; slot < capacity; ++slot) {
+    for (std::size_t slot = 0; slot < slots_in_use(); ++slot) {
       if (!empty[slot] && slot != last_popped_) visit(slots_[slot]);
     }
   }
@@ -61,7 +68,7 @@ class tournament {
   [[gnu::noinline]] void clear() {
     tree_.fill(no_entry);
     for (std::uint32_t slot = 0; slot < capacity; ++slot) free_slots_[slot] = slot;
-    free_count_ = last_popped_ = capacity - 1;
+    free_count_ = last_popped_ = slots_in_use() - 1;
     has_top_ = false;
   }
 
@@ -72,19 +79,30 @@ class tournament {
   static constexpr word no_entry = ~word{};
   static constexpr int levels = std::bit_width(capacity) - 1;
 
+  static constexpr std::size_t tiny_capacity = 8;
+  static constexpr int tiny_levels = std::bit_width(tiny_capacity) - 1;
+
+  std::uint32_t slots_in_use() const { return tiny_ ? tiny_capacity : capacity; }
+  word root() const { return tree_[tiny_ ? capacity / tiny_capacity : 1]; }
+
   void insert(word node) {
     const std::size_t leaf = capacity + (node & slot_mask);
     tree_[leaf] = node;
 #pragma GCC unroll 8
-    for (int up = 1; up <= levels; ++up) tree_[leaf >> up] = std::min(tree_[leaf >> up], node);
+    for (int up = 1; up <= levels; ++up) {
+      tree_[leaf >> up] = std::min(tree_[leaf >> up], node);
+      if (up == tiny_levels && tiny_) return;
+    }
   }
 
   void remove(word node) {
     const std::size_t leaf = capacity + (node & slot_mask);
     word best = tree_[leaf] = no_entry;
 #pragma GCC unroll 8
-    for (int up = 0; up < levels; ++up)
-      tree_[leaf >> (up + 1)] = best = std::min(best, tree_[(leaf >> up) ^ 1]);
+    for (int up = 1; up <= levels; ++up) {
+      tree_[leaf >> up] = best = std::min(best, tree_[(leaf >> (up - 1)) ^ 1]);
+      if (up == tiny_levels && tiny_) return;
+    }
   }
 
   std::array<word, 2 * capacity> tree_;  // the root is at 1, and the children of n are at 2n and 2n + 1
@@ -95,6 +113,7 @@ class tournament {
   // The least entry is taken out of the tree, whose root then shows whether the next one ties with it.
   word top_ = 0;
   bool has_top_ = false;
+  bool tiny_ = false;
 };
 
 }  // namespace lookback::detail

@@ -167,7 +167,7 @@ class executor {
 
   /// Takes up to `budget` entries that nothing can violate, handles them for good, and returns how many.
   std::size_t run_safe_events(std::size_t budget) {
-    if (pending_.any_deferred()) {
+    if (pending_.any_to_restore()) {
       purge();  // an anti-message must not part from its event
       pending_.restore_deferred([&](event_type& deferred) { restore_window(deferred); });
     }
@@ -343,12 +343,13 @@ class executor {
     return unrouted_from();
   }
 
-  /// Events with an earlier VLT need not wait for the unrouted sends. A window may put a send ahead of any
-  /// event, so with windows only those go first that may run in any order.
+  /// Events with an earlier VLT need not wait for the unrouted sends. A window may put a send ahead of
+  /// others, by as much as the limits allow; but those that may run in any order can always go first.
   time unrouted_from() const {
-    if (Model::any_declares_windows && uses_windows_ && out_.sends.unrouted() > 0)
-      return std::min(out_.sends.earliest_unrouted(), pending_.current_limits().ready);
-    return out_.sends.earliest_unrouted();
+    const time earliest = out_.sends.earliest_unrouted();
+    if (!Model::any_declares_windows || !uses_windows_ || out_.sends.unrouted() == 0) return earliest;
+    const limits<time>& allowed = pending_.current_limits();
+    return std::min(earliest, std::max(allowed.ready, earlier_by(earliest, allowed.widest_window)));
   }
 
   void prefetch() const {
