@@ -30,6 +30,7 @@ endfunction()
 add_test_sources(core_tests core detail/containers/*.cpp detail/queue/*.cpp detail/timewarp/*.cpp detail/control/*.cpp)
 add_test_sources(unit_tests engine support/random_model.cpp support/scripted.cpp
   simulation/*.cpp check/*.cpp detail/audit/*.cpp examples/*.cpp io/*.cpp state/*.cpp)
+add_test_sources(unit_tests scripts script/*.cpp)
 add_test_sources(unit_tests graph support/harness.cpp support/injected_faults.cpp
   graph/*.cpp partition/*.cpp io/graph_*.cpp detail/formats/*.cpp detail/net/*.cpp detail/values/*.cpp detail/output/*.cpp)
 
@@ -92,7 +93,7 @@ endfunction()
 
 set(unit_tests $<TARGET_FILE:unit_tests> --order decl --rng-seed 1)
 lookback_test(core LABEL unit COMMAND core_tests)
-foreach(tag random engine extremes values audit check io checkpoints graph known examples ranks)
+foreach(tag random scripts engine extremes values audit check io checkpoints graph known examples ranks)
   lookback_test(${tag} LABEL unit COMMAND ${unit_tests} [${tag}])
 endforeach()
 foreach(ranks 1 2 3 5)

@@ -18,12 +18,18 @@ struct station {
 #if MISTAKE == 2  // a speculative process must be copyable and assignable
   static constexpr bool speculative = true;
   std::vector<std::unique_ptr<int>> owned;
-#elif MISTAKE == 3  // window must be const
+#elif MISTAKE == 3   // window must be const
   double window(const job&) { return 1; }
-#elif MISTAKE == 4  // write both std::optional<wakeup<Time>> next_wakeup() const and void wake
+#elif MISTAKE == 4   // write both std::optional<wakeup<Time>> next_wakeup() const and void wake
   void wake(auto&) {}
-#elif MISTAKE == 5  // start needs the context
+#elif MISTAKE == 5   // start needs the context
   void start() {}
+#elif MISTAKE == 13  // for timers, write one public member
+  lookback::timers<int> alarms{};
+#elif MISTAKE == 14  // run needs the context
+  lookback::script run() { co_return; }
+#elif MISTAKE == 15  // a model with scripts has no checkpoints
+  lookback::script run(auto&) { co_return; }
 #endif
 
 #if MISTAKE == 6  // no process handles an event type
@@ -48,5 +54,7 @@ void run(const lookback::communicator& world) {
   graph.synchronize();
 #elif MISTAKE == 12  // not one of the simulation's record types
   sim.on_output<int>([](const int&) {});
+#elif MISTAKE == 15
+  save_checkpoint(sim, lookback::checkpoint_folder{"saved"});
 #endif
 }

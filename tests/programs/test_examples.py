@@ -4,6 +4,10 @@ import json
 from support import BUILD, PROTOCOLS, Case, command
 
 PHOLD, QUEUEING, EPIDEMIC = (f"examples/{name}" for name in ("phold", "queueing", "epidemic"))
+# By side and steps: the checksum and the finish time, from a loop over the steps with no events.
+HALO_RESULTS = ((1, 5, "4f747393137e8621", 5.32273960215931),
+                (2, 30, "5bf3718146d6aa76", 39.094043628872825),
+                (9, 40, "3dcabba94fc331e8", 58.138065241282135))
 
 
 class Phold(Case):
@@ -68,6 +72,25 @@ class Torus(Case):
         self.assertGreater(expected["retransmitted"], 0)
         for ranks, protocol in ((2, "optimistic"), (3, "conservative")):
             self.assertEqual(self.report(ranks, "examples/torus", f"{flags} --protocol {protocol}")["digest"], expected["digest"])
+
+
+class Halo(Case):
+    def test_both_styles_give_the_result_of_a_plain_loop(self) -> None:
+        for side, steps, checksum, finish_time in HALO_RESULTS:
+            for ranks, flags in ((0, "--protocol sequential"), (0, ""), (3, ""), (2, "--protocol optimistic"), (2, "--style handlers")):
+                report = self.report(ranks, "examples/halo", f"--side {side} --steps {steps} {flags}")
+                self.assertEqual((report["checksum"], report["finish_time"]), (checksum, finish_time))
+
+    def test_scripts_are_neither_saved_nor_checked(self) -> None:
+        self.refuse(2, "examples/halo", "--checkpoint saved", "a coroutine's frame cannot be saved")
+        self.refuse(0, "examples/halo", "--check", "nothing to test")
+
+
+class MachineShop(Case):
+    def test_one_machine_works_for_300_of_every_330_minutes(self) -> None:
+        parts = self.report(0, "examples/machine_shop", "--machines 1")["parts"]
+        self.assertAlmostEqual(parts / 403200, 300 / 330, delta=0.005)
+        self.assertEqual(self.report(2, "examples/machine_shop", "--machines 1")["parts"], parts)
 
 
 class Epidemic(Case):

@@ -21,7 +21,7 @@ class Mistakes(Case):
         self.assertEqual(self.compile("-x", "c++-header", self.folder / "all.hpp", "-o", self.folder / "all.hpp.gch"), [])
         self.assertEqual(self.errors(0), [])
         expected = re.findall(r"MISTAKE == (\d+) +// (.*)", MODEL.read_text())
-        self.assertEqual(len(expected), 12)
+        self.assertEqual(len(expected), 15)
         for mistake, message in expected:
             errors = self.errors(mistake)
             self.assertEqual(len(errors), 1, errors)

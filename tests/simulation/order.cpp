@@ -313,6 +313,33 @@ TEST_CASE("a send with an early look-back time goes before what is queued", "[en
   });
 }
 
+TEST_CASE("an unbounded window on an event far ahead does not hold speculation up", "[engine]") {
+  const auto tick = [](actor& self, context& ctx) {
+    self.timer = self.as_of = ctx.now() + ctx.random().exponential();
+  };
+  const script lines{.start = tick,
+                     .on_signal =
+                         [](actor& self, const signal& got, context& ctx) {
+                           got.window == 0 ? ctx.send(ctx.self(), 30, signal{0, forever<>})
+                                           : void(++self.count);
+                         },
+                     .wake =
+                         [&](actor& self, context& ctx) {
+                           tick(self, ctx);
+                           ctx.send(id(ctx.random().below(128U)), 10, signal{});
+                         }};
+  std::array<lookback::statistics, 2> totals;
+  for (const bool ignored : {false, true}) {
+    on_ranks(2, [&](const communicator& world) {
+      auto sim = make(world, 128, lines, {.protocol = protocol::optimistic, .ignore_windows = ignored});
+      sim.run_until(150);
+      totals[ignored ? 1 : 0] = sim.statistics();
+    });
+  }
+  CHECK(totals[0].digest == totals[1].digest);
+  CHECK(totals[0].rounds < 2 * totals[1].rounds);
+}
+
 TEST_CASE("a distribution refuses parameters that have no meaning", "[engine]") {
   lookback::random_stream random{1};
   CHECK_ERROR(random.exponential(-1), "exponential(-1) needs a mean of zero or more");

@@ -98,7 +98,9 @@ class context {
   }
 
  protected:
-  // Scripts share one context, which these two carry from process to process and from step to step.
+  // Scripts share one context, which these carry from process to process and from step to step.
+
+  context(detail::effects<Model>& effects, detail::event<Model>* step) : effects_{&effects}, handled_{step} {}
 
   void attach(process_id self, std::uint64_t& sends) {
     self_ = self;
@@ -205,10 +207,10 @@ class context {
 
   detail::effects<Model>* effects_;
   const detail::event<Model>* handled_;
-  std::uint64_t* sends_;
-  random_stream random_;
-  std::uint64_t next_id_;
-  process_id self_;
+  std::uint64_t* sends_ = nullptr;
+  random_stream random_{0};
+  std::uint64_t next_id_ = 0;
+  process_id self_{};
   [[no_unique_address]] detail::only_if<Model::windowed, time> lookback_time_{};
 };
 

@@ -110,8 +110,11 @@ Time checked_time(Number number, const char* role) {
 }
 
 template <time_type Time>
+using bits_type = std::conditional_t<sizeof(Time) == 8, std::uint64_t, std::uint32_t>;
+
+template <time_type Time>
 constexpr std::uint64_t bits_of(Time time) {
-  return std::bit_cast<std::conditional_t<sizeof(Time) == 8, std::uint64_t, std::uint32_t>>(time);
+  return std::bit_cast<bits_type<Time>>(time);
 }
 
 /// As `ordered_bits`, but cheaper, for a time that is not negative.

@@ -40,8 +40,7 @@ class group_of : public wait_group {
   void begin(waiter& own) {
     begin_group(own, parts_, Needed);
     boost::mp11::mp_for_each<boost::mp11::mp_iota_c<sizeof...(Waits)>>([&](auto index) {
-      // A part may end as it begins, and so end the group.
-      if (!own.ended) begin_wait(std::get<index>(waits_), parts_[index]);
+      if (!is_over()) begin_wait(std::get<index>(waits_), parts_[index]);
     });
   }
 
@@ -54,7 +53,7 @@ class group_of : public wait_group {
   std::array<waiter, sizeof...(Waits)> parts_{};
 };
 
-template <waitable... Waits>
+template <class... Waits>
 class any_wait final : public group_of<1, Waits...> {
  public:
   using group_of<1, Waits...>::group_of;
@@ -69,7 +68,7 @@ class any_wait final : public group_of<1, Waits...> {
   }
 };
 
-template <waitable... Waits>
+template <class... Waits>
 class all_wait final : public group_of<sizeof...(Waits), Waits...> {
  public:
   using group_of<sizeof...(Waits), Waits...>::group_of;
@@ -96,19 +95,23 @@ class timed_wait final : public group_of<1, Wait, Timeout> {
   }
 };
 
+template <template <class...> class Group>
+struct group_maker {
+  template <waitable First, waitable... Others>
+  [[nodiscard]] auto operator()(First first, Others... others) const {
+    return Group<First, Others...>{std::move(first), std::move(others)...};
+  }
+};
+
 }  // namespace detail
 
-/// Waits until one of the waits ends, and withdraws the others: exactly one has an effect. Gives a
-/// `std::variant` whose index says which, and which holds its result.
-template <detail::waitable First, detail::waitable... Others>
-[[nodiscard]] auto any_of(First first, Others... others) {
-  return detail::any_wait<First, Others...>{std::move(first), std::move(others)...};
-}
+// These are objects, so that a call never finds the algorithms of the same names.
 
-/// Waits until all of the waits have ended. Gives a `std::tuple` of their results.
-template <detail::waitable First, detail::waitable... Others>
-[[nodiscard]] auto all_of(First first, Others... others) {
-  return detail::all_wait<First, Others...>{std::move(first), std::move(others)...};
-}
+/// `any_of(waits...)` waits until one of them ends, and withdraws the others: exactly one has an effect. It
+/// gives a `std::variant` whose index says which, and which holds its result.
+inline constexpr detail::group_maker<detail::any_wait> any_of;
+
+/// `all_of(waits...)` waits until all have ended. It gives a `std::tuple` of their results.
+inline constexpr detail::group_maker<detail::all_wait> all_of;
 
 }  // namespace lookback

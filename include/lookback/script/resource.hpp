@@ -67,7 +67,8 @@ class resource {
   [[nodiscard]] auto acquire(priority order = {}) { return unit_request{*this, order, false}; }
 
   /// As `acquire`. But once it is first in line, it takes the unit of the least important holder whose
-  /// priority is worse, and interrupts that script. Of several, that is the latest.
+  /// priority is worse, and interrupts that script. Of several, that is the latest; if it is the caller, the
+  /// caller waits.
   [[nodiscard]] auto preempt(priority order = {}) { return unit_request{*this, order, true}; }
 
   std::size_t capacity() const { return capacity_; }
@@ -88,9 +89,7 @@ class resource {
     bool attempt() override { return made_.of_->give(made_, preempts_); }
     guard result() { return std::move(made_); }
 
-    std::string describe() const override {
-      return detail::concat("a resource with capacity ", made_.of_->capacity_, " and no unit free");
-    }
+    std::string describe() const override { return "a resource with no unit free"; }
 
    private:
     guard made_;
@@ -102,7 +101,7 @@ class resource {
       ++in_use_;
     } else {
       guard* const victim = preempts ? holders_.last() : nullptr;
-      if (victim == nullptr || victim->order_ <= to.order_) return false;
+      if (victim == nullptr || victim->order_ <= to.order_ || victim->holder_ == to.holder_) return false;
       victim->unlink();
       victim->preempted_ = true;
       victim->holder_.interrupt("pre-empted");

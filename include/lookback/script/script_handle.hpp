@@ -25,6 +25,8 @@ class script_handle final : public detail::wait {
     return true;
   }
 
+  bool operator==(const script_handle& other) const { return record_ == other.record_; }
+
   // As a wait.
 
   static constexpr bool takes = false;

@@ -79,7 +79,7 @@ class server {
   }
 
   void wake(auto& ctx) {
-    waiting_job leaving = places_ > 1 ? take_finished(ctx.lookback_time(), ctx.now()) : line_.pop();
+    waiting_job leaving = places_ > 1 ? take_finished() : line_.pop();
     last_departure_ = ctx.now();
     rules_.depart(std::move(leaving.job), stay<Time>{leaving.time, leaving.service}, ctx);
   }
@@ -161,8 +161,9 @@ class server {
         first_end, placed == free_places() ? arrival : std::max(arrival, detail::just_before(first_end))};
   }
 
-  /// Gives places to the jobs that have arrived by `as_of`, and takes out the one that ends `now`.
-  waiting_job take_finished(Time as_of, Time now) {
+  /// Gives places to the jobs on which the next departure depends, and takes out the one that leaves.
+  waiting_job take_finished() {
+    const auto [now, as_of] = next_of_several().value();
     while (free_places() > 0 && !line_.empty() && line_[0].time <= as_of) {
       const Time began = beginning_of(0);
       if (free_places() == freed_.size()) freed_.pop();

@@ -20,8 +20,7 @@ class active_process : public context<Model> {
  public:
   using time = typename Model::time;
 
-  explicit active_process(effects<Model>& out)
-      : context<Model>{out, step_, {}, 0, {}, no_sends_}, out_{&out} {}
+  explicit active_process(effects<Model>& out) : context<Model>{out, &step_}, out_{&out} {}
 
   script_scheduler& scheduler() { return scheduler_; }
   script_process<Model>* process() const { return process_; }
@@ -67,7 +66,7 @@ class active_process : public context<Model> {
     auto& holds = process_->holds;
     mailbox<Model>& messages = process_->messages;
     for (run_due(); steps_left() > 0 && is_certain(messages); run_due()) {
-      const time hold_ends = holds.empty() ? forever<time> : holds.top().order.time;
+      const time hold_ends = holds.empty() ? forever<time> : holds.top().order.time();
       if (hold_ends <= step_.time) return;
       const message<Model>* const found = messages.receivers() == 0 ? nullptr : messages.next();
       if (found != nullptr && found->time < hold_ends) {
@@ -199,7 +198,7 @@ class active_process : public context<Model> {
       holds.pop();
       for (task* next = scheduler_.end_wait_now(first); next != nullptr; next = scheduler_.next_urgent())
         resume(*next);
-    } while (step_.time == last.time && !holds.empty() && !(last < holds.top().order));
+    } while (bits_of(step_.time) == last.bits && !holds.empty() && !(last < holds.top().order));
   }
 
   event<Model> step_{};  // the present one, as the context reads it
@@ -212,7 +211,6 @@ class active_process : public context<Model> {
   std::uint64_t digest_ = 0;
   std::uint64_t messages_taken_ = 0;
   std::uint64_t holds_begun_ = 0;
-  std::uint64_t no_sends_ = 0;  // for the context, until the first visit
 };
 
 }  // namespace lookback::detail

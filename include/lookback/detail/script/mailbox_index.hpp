@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "lookback/detail/containers/indexed_heap.hpp"
 #include "lookback/detail/containers/pool.hpp"
+#include "lookback/detail/containers/winner_tree.hpp"
 #include "lookback/detail/script/message.hpp"
 
 namespace lookback::detail {
@@ -65,6 +65,14 @@ class mailbox_index {
     std::uint32_t place;
   };
 
+  struct match_order {
+    key_type at;
+    bool from_anyone;  // for one message, a named receive goes first
+
+    static match_order none() { return {key_type::none(), true}; }
+    auto operator<=>(const match_order&) const = default;
+  };
+
   struct channel {
     intrusive_list<waiter> receivers;
     intrusive_list<item> on_link;   // in the order of sending; this and the next only for one sender
@@ -119,13 +127,13 @@ class mailbox_index {
 
   pool<item> items_;
   item* draft_ = items_.take();
-  std::array<indexed_heap<key_type, item>, Model::event_types> by_key_;
+  std::array<winner_tree<key_type, item>, Model::event_types> by_key_;
   std::array<channel, Model::event_types> from_anyone_;
   // Messages are sorted by sender only from the first receive that names one.
   bool split_ = false;
   intrusive_list<item> unsplit_;
   std::unordered_map<std::uint64_t, channel> links_;
-  indexed_heap<std::pair<key_type, bool>, channel> matches_;  // for one message, a named receive goes first
+  winner_tree<match_order, channel> matches_;
 };
 
 }  // namespace lookback::detail

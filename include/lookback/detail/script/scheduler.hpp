@@ -139,7 +139,8 @@ class script_scheduler {
     unchecked_steps_ = 0;
     task& own = *victim.subject;
     if (own.ended || own.committed) return;
-    std::exchange(own.what, nullptr)->cancel(own);
+    own.what->cancel(own);
+    own.what = nullptr;
     make_urgent(own);
   }
 

@@ -12,12 +12,17 @@ namespace lookback::detail {
 template <time_type Time>
 struct hold_end {
   std::uint64_t serial;
-  Time time;
+  std::uint64_t bits;  ///< of the time, which is not negative, so these are in order too
 
-  /// Times are not negative, so their bits are in order too. This is one comparison of wide words, with no
-  /// branch.
+  hold_end(std::uint64_t begun, Time at) : serial{begun}, bits{bits_of(at)} {}
+
+  static hold_end none() { return {~std::uint64_t{}, forever<Time>}; }
+
+  Time time() const { return std::bit_cast<Time>(static_cast<bits_type<Time>>(bits)); }
+
+  /// One comparison of wide words, with no branch.
   bool operator<(const hold_end& other) const { return wide() < other.wide(); }
-  __uint128_t wide() const { return __uint128_t{bits_of(time)} << 64 | serial; }
+  __uint128_t wide() const { return __uint128_t{bits} << 64 | serial; }
 };
 
 /// The next time that a process's scripts run, as far as its rank knows.
@@ -36,7 +41,7 @@ struct script_process {
     activation<time> first;
     if (!holds.empty()) {
       // Only a timeout of length zero can be left at the present time. It follows the events of this depth.
-      const time end = holds.top().order.time;
+      const time end = holds.top().order.time();
       first.at = {end, tiebreak::first(end == now.time && started ? now.tie.depth() + 1 : 0), next_id};
     }
     const message<Model>* const found = messages.next();
@@ -52,7 +57,7 @@ struct script_process {
   key<time> now = key<time>::before(time{});  ///< of the last activation
   std::uint64_t next_id = 0;                  ///< the ids of its steps count up
   std::uint64_t sends = 0;                    ///< as in `tie_state`
-  indexed_heap<hold_end<time>, waiter> holds;
+  winner_tree<hold_end<time>, waiter> holds;
   task_set tasks;
 };
 

@@ -9,8 +9,8 @@
 #include "lookback/detail/containers/intrusive_list.hpp"
 
 // Scripts are coroutines. What one awaits is a `wait`: a small description, which lies in its frame. While it
-// waits, a `waiter` stands for it wherever the wait is served: in a heap of holds, a mailbox or a resource's
-// line. When the wait ends, the waiter joins the scheduler's list of what is due (scheduler.hpp).
+// waits, a `waiter` stands for it wherever the wait is served: among the holds, in a mailbox or in a
+// resource's line. When the wait ends, the waiter joins the scheduler's list of what is due (scheduler.hpp).
 //
 // A process runs in *activations*. One begins when a hold ends, a message is taken or a handler is called,
 // has that event's key, and lasts until nothing is due. Only between activations does the rest of the
@@ -29,7 +29,7 @@ struct waiter : list_node {
 
   wait* what = nullptr;
   waiter* group = nullptr;  ///< of a part
-  std::uint32_t place = 0;  ///< in a heap
+  std::uint32_t place = 0;  ///< among the holds
   role is = role::part;
   bool ended = false;
   bool committed = false;  ///< it has been given something, which cancelling it would lose
@@ -85,6 +85,7 @@ class wait_group : public wait {
   bool count_due() { return ++due_ == needed_; }
 
   void cancel(waiter& /*own*/) override {
+    cancelled_ = true;
     for (waiter& part : parts_) {
       if (part.what != nullptr) part.ended ? part.unlink() : part.what->cancel(part);
     }
@@ -103,6 +104,9 @@ class wait_group : public wait {
   wait_group(const wait_group&) = default;
   ~wait_group() = default;
 
+  /// Beginning one part may end the group, or have its script pre-empted. The others are then not begun.
+  bool is_over() const { return cancelled_ || ended_ >= needed_; }
+
   void begin_group(waiter& own, std::span<waiter> parts, std::size_t needed) {
     parts_ = parts;
     needed_ = static_cast<std::uint16_t>(needed);
@@ -114,6 +118,7 @@ class wait_group : public wait {
   std::uint16_t needed_ = 0;
   std::uint16_t ended_ = 0;
   std::uint16_t due_ = 0;
+  bool cancelled_ = false;
 };
 
 }  // namespace lookback::detail
