@@ -3,7 +3,8 @@
 
 A peer is a command that prints one JSON object on its last line. For the phold suite that has events_committed
 and run_seconds, and the command may use {lps} {start_events} {remote} {lookahead} {end}. For the graph suite it
-has updates_per_second, and the command may use {graph} {work} {mode} {steps}.
+has updates_per_second, and the command may use {graph} {work} {mode} {steps}. For the scripts suite it has
+run_seconds.
 """
 import argparse
 import concurrent.futures
@@ -51,9 +52,13 @@ class Runs(list):
     def median(self, key=None):
         return statistics.median(report[key] if key else rate(report) for report in self)
 
-    def over(self, other):
+    def sooner_than(self, other: "Runs") -> str:
+        """As `over`, for runs that do the same work in different numbers of events."""
+        return self.over(other, lambda report: 1 / report["run_seconds"])
+
+    def over(self, other, speed=rate):
         """The median and the quartiles of the ratios of rates, each taken within one repeat."""
-        ratios = [rate(own) / rate(theirs) for own, theirs in zip(self, other)]
+        ratios = [speed(own) / speed(theirs) for own, theirs in zip(self, other)]
         low, middle, high = statistics.quantiles(ratios, method="inclusive") if len(ratios) > 1 else ratios * 3
         digits = 2 if middle < 10 else 0
         return f"{middle:.{digits}f} ({low:.{digits}f}–{high:.{digits}f})"
@@ -153,10 +158,20 @@ def windows_suite():
     results = interleaved({"windows": phold(2, "hot", f"--window 0.1 {fixed}"),
                            "--ignore-windows": phold(2, "hot", f"--window 0.1 {fixed} --ignore-windows")})
     table({"hot": name, "rate": runs, "events undone": round(runs.median("events_undone"))} for name, runs in results.items())
-    results = interleaved({"wake-ups, conservative": ours(2, "examples/queueing", "--protocol conservative"),
+    results = interleaved({"servers": ours(2, "examples/queueing", ""),
                            "departures on arrival, optimistic":
                            ours(2, "benchmarks/model_rate", "--model eager-queueing --end 5000 --protocol optimistic")})
     table({"queueing": name, "rate": runs, "seconds": runs.median("run_seconds")} for name, runs in results.items())
+
+    def gain(command: str) -> str:
+        pairs = interleaved({"with": command, "without": f"{command} --ignore-windows"})
+        return pairs["with"].over(pairs["without"])
+
+    cases = {"PHOLD zero, window 0.1": lambda ranks, flags: phold(ranks, "zero", f"--window 0.1 {flags}"),
+             "queueing": lambda ranks, flags: ours(ranks, "examples/queueing", f"--end 1500 {flags}"),
+             "far counter": lambda ranks, flags: ours(ranks, "benchmarks/model_rate", f"--model far-counter --end 1000 {flags}")}
+    table({"with windows / without": name, "1 rank": gain(command(1, "")), "2 ranks": gain(command(2, "")),
+           "2 ranks, optimistic": gain(command(2, "--protocol optimistic"))} for name, command in cases.items())
 
     windows = (0.0001, 0.001, 0.01, 0.03, 0.1, 0.3)
     worlds = {"2 real ranks": lambda flags: ours(2, "examples/phold", f"--lps 16 --start-events 1024 --lookahead 0 --end 20 {flags}"),
@@ -165,6 +180,28 @@ def windows_suite():
                                     ("rounds", "rounds", "--protocol conservative", "Rounds, conservative at zero lookahead")):
         series = {world: [run(command(f"{flags} --window {window}"))[key] for window in windows] for world, command in worlds.items()}
         draw(f"window-{name}.svg", charts.lines(title, "window", windows, series))
+
+
+def scripts_suite() -> None:
+    """Scripts against handlers, and against peers named SimPy (the machine shop) and cimba (the single queue)."""
+    def halo(side: int, steps: int) -> dict[str, object]:
+        def command(ranks: int, style: str) -> str:
+            return ours(ranks, "examples/halo", f"--side {side} --steps {steps} --style {style}")
+
+        results = interleaved({f"{style}, {ranks}": command(ranks, style) for style in ("script", "handlers") for ranks in (1, 2)})
+        return {"side, steps": f"{side}, {steps}", **results, "1 rank": results["script, 1"].over(results["handlers, 1"]),
+                "2 ranks, x better": results["script, 2"].over(fastest(results, ("handlers, 1", "handlers, 2")))}
+
+    def against(peer: str, own: dict[str, str]) -> list[dict[str, object]]:
+        results = interleaved({**own, **{name: command for name, command in peers().items() if name == peer}})
+        return [{"model": name, "seconds": f"{runs.median('run_seconds'):.3g}",
+                 "x peer": runs.sooner_than(results[peer]) if peer in results else ""} for name, runs in results.items()]
+
+    table(halo(*size) for size in ((8, 20000), (32, 1500), (128, 100)))
+    if not options.halo_only:
+        table(against("SimPy", {"machine shop": ours(1, "examples/machine_shop", "")}) +
+              against("cimba", {f"M/M/1, {style}": ours(1, "benchmarks/single_queue", f"--style {style}")
+                                for style in ("store", "messages", "handlers")}))
 
 
 def models_suite():
@@ -234,6 +271,7 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--rows", nargs="+", choices=[*PHOLD_ROWS, "zero-window", "queueing"],
                         help="for the phold and protocols suites; the last two are only in the latter")
+    parser.add_argument("--halo-only", action="store_true", help="for the scripts suite")
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND")
     parser.add_argument("--mpirun", default="mpirun --oversubscribe")
     parser.add_argument("--charts", type=pathlib.Path, metavar="FOLDER", help="where to write SVG charts")

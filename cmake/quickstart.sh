@@ -33,8 +33,8 @@ if [ -n "$missing" ]; then
   $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
 fi
 
-cmake --preset release
 if [ "$goal" = phold ]; then
+  cmake --preset release
   cmake --build --preset release --target phold
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
   export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
@@ -43,6 +43,7 @@ if [ "$goal" = phold ]; then
 else
   # A compiler can take 2 GB.
   jobs=$(awk -v cores="$(nproc)" '/MemTotal/ { fit = int($2 / 2000000) + 1; print fit < cores ? fit : cores }' /proc/meminfo)
-  cmake --build --preset release -j "$jobs" --target tested
-  ctest --preset release
+  cmake --preset test
+  cmake --build --preset test -j "$jobs"
+  ctest --preset test
 fi

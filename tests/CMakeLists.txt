@@ -6,6 +6,8 @@ add_library(test_runner OBJECT support/catch_runner.cpp)
 target_include_directories(test_runner PUBLIC .)
 target_compile_features(test_runner PUBLIC cxx_std_23)
 target_compile_options(test_runner PRIVATE -O0 INTERFACE $<$<CONFIG:Release>:-O1>)
+# Catch2's macros use __COUNTER__.
+target_compile_options(test_runner PUBLIC $<$<CXX_COMPILER_ID:Clang>:-Wno-c2y-extensions>)
 target_link_libraries(test_runner PUBLIC Catch2::Catch2)
 
 # The queue, rollback and the controllers. This program cannot even find MPI's header.
@@ -22,6 +24,8 @@ target_link_libraries(unit_tests PRIVATE
 # Files that use the same templates are compiled together. -DLOOKBACK_UNITY_TESTS=OFF suits work on one file.
 option(LOOKBACK_UNITY_TESTS "Compile the unit tests in a few large units" ON)
 set_target_properties(core_tests unit_tests PROPERTIES UNITY_BUILD ${LOOKBACK_UNITY_TESTS} UNITY_BUILD_MODE GROUP)
+# GCC takes the files of such a unit for headers, and then objects to local types in a coroutine's frame.
+target_compile_options(unit_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 function(add_test_sources target group)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
   target_sources(${target} PRIVATE ${sources})
@@ -43,12 +47,9 @@ add_executable(failing_mpi programs/failing_mpi.cpp)
 target_compile_options(failing_mpi PRIVATE -O0)
 target_link_libraries(failing_mpi PRIVATE lookback::lookback)
 
-# All that the tests run, over_tcp.sh included. That leaves out most benchmarks.
+# All that the tests run. That leaves out the benchmarks.
 add_custom_target(tested)
 add_dependencies(tested core_tests unit_tests failing_mpi phold queueing circuit torus epidemic halo machine_shop)
-if(TARGET graph_rate)
-  add_dependencies(tested graph_rate)
-endif()
 
 # The programs in the manual.
 file(GLOB pages CONFIGURE_DEPENDS ../README.md ../docs/*.md)

@@ -11,7 +11,7 @@ namespace lookback {
 
 /// How ranks keep causality. The choice never changes the result.
 enum class protocol {
-  automatic,     ///< sequential on one rank; otherwise the faster parallel one that the model allows
+  automatic,     ///< the faster parallel one that the model allows; on one rank, no speculation
   sequential,    ///< plain key order, with every process on rank 0
   conservative,  ///< handles only events that nothing can violate
   optimistic,    ///< runs ahead and undoes what a straggler violates, even if the model has not allowed it

@@ -127,8 +127,8 @@ script bounded_store(context& ctx) {
 
 script two_stores(context& ctx) {
   lookback::store<int> left, right;
-  const auto feed = [&](lookback::store<int>& to, int first, int gap) -> script {
-    for (int item = first; item < first + 3; ++item) {
+  const auto feed = [&](lookback::store<int>& to, int least, int gap) -> script {
+    for (int item = least; item < least + 3; ++item) {
       co_await ctx.hold(gap);
       co_await to.put(item);
     }

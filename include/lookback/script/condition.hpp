@@ -1,6 +1,6 @@
 #pragma once
 
-#include <concepts>
+#include <functional>
 #include <string>
 
 #include "lookback/detail/script/waiting_line.hpp"
@@ -33,7 +33,7 @@ class condition {
   }
 
   /// Waits until `holds()`, which is tested now and after each notification.
-  script until(std::predicate auto holds) {
+  script until(std::function<bool()> holds) {
     while (!holds()) co_await wait();
   }
 

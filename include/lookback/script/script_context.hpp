@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <functional>
 #include <utility>
 
 #include "lookback/detail/event/dispatch.hpp"
@@ -78,10 +79,7 @@ class script_context : private detail::active_process<Model> {
   }
 
   /// The same for a function that returns a script, such as a lambda. It is kept alive, with its captures.
-  template <std::invocable Function>
-  script_handle spawn(Function make) {
-    return spawn(call(std::move(make)));
-  }
+  script_handle spawn(std::function<script()> make) { return spawn(call(std::move(make))); }
 
   /// Says that the calling script may wait for ever, as a server does when its last customer has left.
   void daemon() { this->scheduler().running().daemon = true; }
@@ -92,7 +90,7 @@ class script_context : private detail::active_process<Model> {
   script_context(detail::effects<Model>& out, detail::script_runner<Model>& runner)
       : base{out}, runner_{&runner} {}
 
-  static script call(auto make) { co_await make(); }
+  static script call(std::function<script()> make) { co_await make(); }
 
   [[gnu::always_inline]] time end_after(auto span) const {
     if constexpr (std::integral<time> && std::same_as<decltype(span), time>) {

@@ -68,7 +68,7 @@ class active_process : public context<Model> {
     for (run_due(); steps_left() > 0 && is_certain(messages); run_due()) {
       const time hold_ends = holds.empty() ? forever<time> : holds.top().order.time();
       if (hold_ends <= step_.time) return;
-      const message<Model>* const found = messages.receivers() == 0 ? nullptr : messages.next();
+      const mailbox_entry<Model>* const found = messages.receivers() == 0 ? nullptr : messages.next();
       if (found != nullptr && found->time < hold_ends) {
         if (std::max(found->time, step_.time) >= limit_) return;
         move_to_if_later(*found);
@@ -118,7 +118,7 @@ class active_process : public context<Model> {
   [[gnu::always_inline]] bool receive_at_once(message_wait<Model>& receive, link_id wanted) {
     if (!(sends_in_order(wanted) && scheduler_.may_step_at_once())) return false;
     mailbox<Model>& messages = process_->messages;
-    message<Model>* const found = messages.find_quickly(wanted);
+    mailbox_entry<Model>* const found = messages.find_quickly(wanted);
     if (found == nullptr || found->time >= limit_) return false;
     receive.payload = found->payload;
     move_to_if_later(*found);
@@ -149,7 +149,7 @@ class active_process : public context<Model> {
   }
 
   /// Which of the two is later cannot be predicted, so unless they tie this takes no branch.
-  [[gnu::always_inline]] void move_to_if_later(const message<Model>& taken) {
+  [[gnu::always_inline]] void move_to_if_later(const mailbox_entry<Model>& taken) {
     if (taken.time == step_.time) [[unlikely]] {
       return move_to(std::max(taken.key(), step_.key()));
     }

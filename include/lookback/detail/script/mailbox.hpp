@@ -18,7 +18,7 @@ namespace lookback::detail {
 /// which is searched. The others get a `mailbox_index` for good, and their array stays empty and full.
 template <class Model>
 class mailbox {
-  using item = message<Model>;
+  using item = mailbox_entry<Model>;
 
  public:
   mailbox() = default;

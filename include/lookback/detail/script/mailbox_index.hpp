@@ -17,10 +17,10 @@ template <class Model>
 class mailbox_index {
  public:
   /// The next message, for the caller to fill.
-  message<Model>& draft() { return draft_->held; }
+  mailbox_entry<Model>& draft() { return draft_->held; }
 
   [[gnu::noinline]] bool add_draft() {
-    const message<Model>* const before = next();
+    const mailbox_entry<Model>* const before = next();
     item& made = *std::exchange(draft_, items_.take());
     by_key_[made.held.link.event_type()].push(made.held.key(), made);
     split_ ? join_link(made) : unsplit_.push_back(made);
@@ -39,7 +39,9 @@ class mailbox_index {
     rematch(message_wait<Model>::of(receiver).link);
   }
 
-  const message<Model>* next() { return matches_.empty() ? nullptr : &matches_.top().node->found->held; }
+  const mailbox_entry<Model>* next() {
+    return matches_.empty() ? nullptr : &matches_.top().node->found->held;
+  }
   waiter& next_receiver() { return matches_.top().node->receivers.front(); }
 
   waiter& serve_next() {
@@ -61,7 +63,7 @@ class mailbox_index {
   static constexpr std::size_t links_kept = 256;
 
   struct item : list_node {
-    message<Model> held;
+    mailbox_entry<Model> held;
     std::uint32_t place;
   };
 

@@ -37,7 +37,7 @@ class link_id {
 
 /// An event in a mailbox. It lies there from when it reaches the rank, which may be long before its time.
 template <class Model>
-struct message {
+struct mailbox_entry {
   using time_point = typename Model::time;
 
   time_point time;
@@ -59,7 +59,7 @@ class message_wait : public wait {
   link_id link;
   alignas(8) std::array<char, Model::payload_bytes> payload;
 
-  void take(const message<Model>& found) {
+  void take(const mailbox_entry<Model>& found) {
     link = found.link;
     payload = found.payload;
   }

@@ -107,7 +107,10 @@ class script_runner {
     return std::max<std::size_t>(visits, steps - before);
   }
 
-  void set_cap(const key<time>& cap) { runnable_.unpark_before(cap); }
+  void set_cap(const key<time>& cap) {
+    starting_ = false;
+    runnable_.unpark_before(cap);
+  }
 
   /// Entries of the pending set must wait from this time on, since a runnable process may send to them.
   time least_runnable() const { return runnable_.least_runnable(); }
@@ -132,14 +135,15 @@ class script_runner {
   [[gnu::always_inline]] void deliver(const event<Model>& sent, std::uint32_t slot) {
     const std::size_t index = index_of(sent.process_type, slot);
     process& receiver = processes_[index];
-    const bool changed = receiver.messages.add([&](message<Model>& made) __attribute__((always_inline)) {
-      made.time = sent.time;
-      made.order = sent.order;
-      made.link = {sent.sender, sent.event_type};
-      made.tie = sent.tie;
-      if constexpr (Model::windowed) made.on_link = sent.order != sent.id;
-      made.payload = sent.payload;
-    });
+    const bool changed =
+        receiver.messages.add([&](mailbox_entry<Model>& made) __attribute__((always_inline)) {
+          made.time = sent.time;
+          made.order = sent.order;
+          made.link = {sent.sender, sent.event_type};
+          made.tie = sent.tie;
+          if constexpr (Model::windowed) made.on_link = sent.order != sent.id;
+          made.payload = sent.payload;
+        });
     ++delivered_;
     if (changed && &receiver != active().process()) wake(receiver, index, sent.time);
   }
@@ -239,7 +243,7 @@ class script_runner {
     }
     if (at.time == forever<time>) return;
     if (!is_independent(own)) return enqueue(own, at);
-    if (at < cap()) return runnable_.insert(index_of(own), at.time);
+    if (at < cap() || starting_) return runnable_.insert(index_of(own), at.time);
     // That set knows only times, so what the cap stops within an instant needs the pending set.
     key<time>::before(at.time) < cap() ? enqueue(own, at) : runnable_.park(index_of(own), at.time);
   }
@@ -265,6 +269,7 @@ class script_runner {
 
   executor<Model>* local_;
   bool runs_ahead_;
+  bool starting_ = true;  // there is no cap yet
   script_context<Model> context_;
   large_vector<process> processes_;  // by type and slot
   std::array<std::size_t, Model::process_types> first_of_type_{};

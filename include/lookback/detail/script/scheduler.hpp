@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <iterator>
 #include <string>
 #include <utility>
 
@@ -135,7 +136,8 @@ class script_scheduler {
 
   /// Cancels the task's wait. If that has already been served, the interrupt meets its next one.
   void interrupt(task_record& victim, std::string cause) {
-    victim.interrupts.push_back(std::move(cause));
+    auto& causes = victim.interrupts;
+    causes.insert_after(std::next(causes.before_begin(), std::ranges::distance(causes)), std::move(cause));
     unchecked_steps_ = 0;
     task& own = *victim.subject;
     if (own.ended || own.committed) return;
@@ -157,7 +159,7 @@ class script_scheduler {
   bool interrupted() const { return running_->what == nullptr; }
 
   std::string take_interrupt() {
-    std::list<std::string>& causes = running_->record->interrupts;
+    auto& causes = running_->record->interrupts;
     std::string cause = std::move(causes.front());
     causes.pop_front();
     return cause;

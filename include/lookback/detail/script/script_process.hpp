@@ -44,7 +44,7 @@ struct script_process {
       const time end = holds.top().order.time();
       first.at = {end, tiebreak::first(end == now.time && started ? now.tie.depth() + 1 : 0), next_id};
     }
-    const message<Model>* const found = messages.next();
+    const mailbox_entry<Model>* const found = messages.next();
     if (found != nullptr && found->key() < first.at) first = {std::max(found->key(), now), true};
     return first;
   }

@@ -3,7 +3,7 @@
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <coroutine>
-#include <list>
+#include <forward_list>
 #include <string>
 #include <utility>
 
@@ -44,7 +44,7 @@ struct task_record : list_node, boost::intrusive_ref_counter<task_record, boost:
   task* subject = &spawned;  ///< null once it has ended
   const void* process = nullptr;
   intrusive_list<waiter> joiners;
-  std::list<std::string> interrupts;  ///< the causes of those not yet delivered
+  std::forward_list<std::string> interrupts;  ///< the causes of those not yet delivered
 };
 
 /// The tasks of one process.
