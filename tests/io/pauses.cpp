@@ -48,7 +48,7 @@ TEST_CASE("checkpoints and switches do not take the same work back again and aga
   const scratch_folder folder;
   const lookback::network_options slow{.event_cost = std::chrono::milliseconds{1}};
   lookback::simulate_network(slow, [&](const lookback::communicator& world) {
-    auto sim = make(world, 2, lines, {.protocol = chosen});
+    auto sim = make(world, 2, lines, {.protocol = chosen, .horizon = lookback::forever<>});
     if (chosen == lookback::protocol::optimistic)
       keep_checkpoints(sim, lookback::checkpoint_folder{folder / "saved"}, {.wall = 300 * slow.event_cost});
     sim.run_until(2 + jobs);

@@ -68,7 +68,7 @@ script preemption(context& ctx) {
                             {4, 2, 3, 0},
                             {4, 1, 1, 1},
                             {12, 0, 2, 0},
-                            {13, 1, 2, 1}},
+                            {11, 1, 2, 1}},
                            use);
 }
 
@@ -146,7 +146,7 @@ script two_stores(context& ctx) {
 script fuel_tank(context& ctx) {
   lookback::level<int> tank{100, 40};
   const auto cars =
-      ctx.spawn(for_each_row<2>(ctx, {{1, 30}, {2, 50}, {3, 5}, {4, 20}, {13, 60}, {13, 10}, {17, 80}},
+      ctx.spawn(for_each_row<2>(ctx, {{1, 30}, {2, 50}, {3, 5}, {4, 20}, {13, 60}, {13, 10}, {17, 70}},
                                 [&](int car, int at, int litres) -> script {
                                   co_await ctx.hold(at);
                                   co_await tank.get(litres);

@@ -98,6 +98,9 @@ struct market {
     sim.add(2, [&](std::size_t) { return trader<Extra>{{}, &if_empty}; });
   }
 
+  market(const market&) = delete;
+  market& operator=(const market&) = delete;
+
   long run() {
     sim.run_until(500);
     return sim.reduce(0L, &Extra::counted);
@@ -115,7 +118,7 @@ std::pair<std::string, int> in_child(const std::function<void()>& work) {
   if (child == 0) {
     std::signal(SIGABRT, SIG_DFL);
     if (std::freopen((folder / "errors").c_str(), "w", stderr) == nullptr) _exit(1);
-    std::setbuf(stderr, nullptr);
+    std::setvbuf(stderr, nullptr, _IONBF, 0);
     std::fputs(error_of(work).c_str(), stderr);
     _exit(0);
   }

@@ -68,7 +68,7 @@ std::string verdict(fault flaw, protocol chosen, int ranks = 2, double from_time
 TEST_CASE("the audit passes a sound model, and leaves a sequential run alone", "[audit]") {
   for (const protocol chosen : all_protocols) CHECK(verdict(fault::none, chosen, 3).empty());
   CHECK(verdict(fault::wide_window, protocol::sequential).empty());
-  CHECK(verdict(fault::global_counter, protocol::automatic, 1).empty());
+  CHECK(verdict(fault::global_counter, protocol::sequential, 1).empty());
 }
 
 TEST_CASE("the audit names the member that a window too wide or a serialize gets wrong", "[audit]") {

@@ -82,7 +82,7 @@ class tournament {
   static constexpr std::size_t tiny_capacity = 8;
   static constexpr int tiny_levels = std::bit_width(tiny_capacity) - 1;
 
-  std::uint32_t slots_in_use() const { return tiny_ ? tiny_capacity : capacity; }
+  std::uint32_t slots_in_use() const { return static_cast<std::uint32_t>(tiny_ ? tiny_capacity : capacity); }
   word root() const { return tree_[tiny_ ? capacity / tiny_capacity : 1]; }
 
   void insert(word node) {

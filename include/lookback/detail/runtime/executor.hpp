@@ -266,11 +266,7 @@ class executor {
   [[gnu::noinline]] void purge() {
     pending_.purge([&](const event_type& queued) {
       return processes_.with_receiver(queued,
-                                      [&]<class Process>(process_slot<Model, Process>& receiver, process_id) {
-                                        if constexpr (has_script<Process, Model>)
-                                          return scripts_.is_stale(queued);
-                                        return wakeups_.is_stale(receiver, queued);
-                                      });
+                                      [&](auto& receiver, process_id) { return is_stale(receiver, queued); });
     });
   }
 
@@ -316,6 +312,12 @@ class executor {
     // Nothing has been handled speculatively, so an anti-message always finds its event pending.
     const auto cancel = [](const event_type&) { return false; };
     return run<sends_are::final>(budget, [](const event_type&) {}, handle, cancel);
+  }
+
+  template <class Process>
+  bool is_stale(const process_slot<Model, Process>& receiver, const event_type& queued) {
+    if constexpr (has_script<Process, Model>) return scripts_.is_stale(queued);
+    return wakeups_.is_stale(receiver, queued);
   }
 
   template <class Value>
