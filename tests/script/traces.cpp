@@ -185,7 +185,7 @@ script interrupts(context& ctx) {
 
 script signals(context& ctx) {
   lookback::condition green;
-  ctx.spawn([&]() -> script {
+  const auto light = ctx.spawn([&]() -> script {
     for (int phase = 0; phase < 3; ++phase) {
       co_await ctx.hold(5);
       green.notify_all();
@@ -202,6 +202,7 @@ script signals(context& ctx) {
     co_await ctx.hold(at);
     say(ctx, walker, " is across at ", co_await cross(walker));
   });
+  co_await light;
 }
 
 TEST_CASE("ten models give the traces that they have in SimPy", "[scripts]") {
