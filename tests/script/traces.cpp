@@ -133,9 +133,9 @@ script two_stores(context& ctx) {
       co_await to.put(item);
     }
   };
-  const auto feeders = lookback::all_of(ctx.spawn(feed(left, 0, 5)), ctx.spawn(feed(right, 10, 7)));
+  const auto feeders = lookback::all_of(ctx.spawn(feed(left, 0, 5)), ctx.spawn(feed(right, 10, 8)));
   for (int attempt = 0; attempt < 8; ++attempt) {
-    const auto got = co_await lookback::any_of(left.get(), right.get(), ctx.hold(3));
+    const auto got = co_await lookback::any_of(left.get(), right.get(), ctx.hold(4));
     if (got.index() == 0) say(ctx, std::get<0>(got), " from the left");
     if (got.index() == 1) say(ctx, std::get<1>(got), " from the right");
     if (got.index() == 2) say(ctx, "nothing");
