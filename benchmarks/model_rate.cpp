@@ -44,6 +44,7 @@ int main(int argc, char** argv) {
                   [](const sample& each) { return std::tuple{each.time, each.value}; });
       sim.run_until(program.end());
       program.add_to_report(sim.statistics());
+      program.add_to_report(sim.diagnosis());
     };
     const auto run_one = [&]<class Process, class Event = token<0>, class Record = lookback::no_output>() {
       run(lookback::simulation<Process, Event, double, Record>{world, program.options()}, one_of<Process>{});

@@ -49,7 +49,7 @@ target_link_libraries(failing_mpi PRIVATE lookback::lookback)
 
 # All that the tests run. That leaves out the benchmarks.
 add_custom_target(tested)
-add_dependencies(tested core_tests unit_tests failing_mpi phold queueing circuit torus epidemic halo machine_shop)
+add_dependencies(tested core_tests unit_tests failing_mpi phold queueing circuit torus epidemic halo machine_shop cellular)
 
 # The programs in the manual.
 file(GLOB pages CONFIGURE_DEPENDS ../README.md ../docs/*.md)

@@ -9,3 +9,6 @@
 #include "lookback/script.hpp"
 #include "lookback/simulation.hpp"
 #include "lookback/state/server.hpp"
+#include "lookback/state/state_map.hpp"
+#include "lookback/state/state_queue.hpp"
+#include "lookback/state/state_vector.hpp"

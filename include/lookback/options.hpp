@@ -23,11 +23,11 @@ struct options {
   lookback::protocol protocol = protocol::automatic;
   std::uint64_t seed = 1;
 
-  /// The least delay of any event between two different processes. It is checked on every send.
+  /// The least delay of any event between two different processes, or groups. It is checked on every send.
   Time lookahead{};
 
   /// Where processes live, unless `add` is given a partition of their own.
-  lookback::partition partition = lookback::partition::block();
+  lookback::partition partition = lookback::partition::automatic();
 
   /// Schedules as if every window were zero. Handlers still see the look-back time that they declared.
   bool ignore_windows = false;
@@ -39,6 +39,15 @@ struct options {
   std::optional<std::size_t> memory_limit{};
   /// Says nothing on standard error when `automatic` finds no parallelism in a model that does not speculate.
   bool quiet = false;
+
+  /// Whether processes move between ranks by their load, and to fewer ranks where that is faster. By default
+  /// they do, unless they have been given a partition or there is output per rank. Only blocks can move.
+  std::optional<bool> balancing{};
+
+  /// Cuts the processes of every type into so many equal runs of indices. The nth runs of all types are a
+  /// group, which always shares a rank, and within which the lookahead does not hold. Partitions then place
+  /// groups.
+  std::optional<std::uint32_t> groups{};
 };
 
 /// Which records a sink gets. Either way they come in key order, and only once they are final.

@@ -127,6 +127,12 @@ class simulation {
     return engine_->runs().totals();
   }
 
+  /// Where the time of all runs so far has gone, and what has moved.
+  lookback::diagnosis diagnosis() const {
+    const auto call = engine_->runs().enter("diagnosis");
+    return engine_->runs().diagnose();
+  }
+
  private:
   friend struct detail::simulation_access;
 

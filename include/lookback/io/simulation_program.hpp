@@ -53,6 +53,7 @@ class simulation_program : public engine_program<Time> {
           "version)");
     }
     this->add_to_report(sim.statistics());
+    this->add_to_report(sim.diagnosis());
     if (checking) this->report()["check"] = "passed";
   }
 

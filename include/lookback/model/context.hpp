@@ -138,8 +138,8 @@ class context {
         Model::template event_index<type> < Model::event_types,
         "lookback: a sent event's type is not listed: add it to simulation<..., one_of<Events...>>");
     const detail::address receiver = address_of<type>(to, typename Model::processes{});
-    if (at < detail::later_by(now(), effects_->rules.lookahead) && to != self())
-      require_lookahead(to, at, now(), effects_->rules.lookahead);
+    if (at < detail::later_by(now(), effects_->rules.lookahead) && to != self()) [[unlikely]]
+      require_lookahead(effects_->rules, self(), to, at, now());
     const detail::tiebreak tie{depth_at(at), detail::checked_priority(order)};
     detail::effects<Model>& out = *effects_;
     detail::event<Model> held;  // the value goes in first, since copying it may throw
@@ -184,10 +184,11 @@ class context {
     return found;
   }
 
-  [[gnu::cold]] static void require_lookahead(process_id to, time at, time now, time lookahead) {
-    if (at >= detail::earliest_arrival(now, lookahead)) return;
+  [[gnu::noinline]] static void require_lookahead(const detail::send_rules<Model>& rules, process_id from,
+                                                  process_id to, time at, time now) {
+    if (at >= detail::earliest_arrival(now, rules.lookahead) || rules.in_one_group(from, to)) return;
     detail::fail("an event is sent to process ", to, " with delay ", at - now, ", below the lookahead ",
-                 lookahead, ": lower options.lookahead");
+                 rules.lookahead, ": lower options.lookahead, or keep the two together by options.groups");
   }
 
   template <class Event>

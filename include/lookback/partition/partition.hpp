@@ -16,6 +16,13 @@ class partition {
  public:
   enum class kind { block, cyclic, custom };
 
+  /// Begins as `block()`, but leaves a simulation free to move its processes.
+  static partition automatic() {
+    partition made = block();
+    made.chosen_ = false;
+    return made;
+  }
+
   /// Contiguous blocks whose sizes differ by at most one.
   static partition block() { return partition{kind::block, {}}; }
 
@@ -38,6 +45,7 @@ class partition {
   }
 
   kind shape() const { return kind_; }
+  bool is_automatic() const { return !chosen_; }
 
   /// The rank, out of `ranks`, that owns `item` out of `count`.
   int owner(std::uint64_t item, std::uint64_t count, int ranks) const {
@@ -80,6 +88,7 @@ class partition {
       : kind_{shape}, rank_of_{std::move(rank_of)} {}
 
   kind kind_;
+  bool chosen_ = true;
   std::function<int(std::uint64_t)> rank_of_;
 };
 

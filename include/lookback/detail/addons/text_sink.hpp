@@ -31,6 +31,10 @@ class text_sink final : public sink<Record> {
     }
   }
 
+  bool takes_text() const override { return true; }
+  void format(const Record& record, std::string& text) override { format_(record, text); }
+  void write_text(std::string_view text) override { text_ += text; }
+
   void flush() override {
     if (target_->own) target_->own->write(text_);
     text_.clear();

@@ -32,6 +32,12 @@ class auditor final : event_inspector<Model> {
     if ((taken_ += taken) >= next_sample_) begin_sample();
   }
 
+  /// Processes are about to change their slots.
+  void forget_processes() {
+    for_each_window_audit([](auto& each) { each.forget_all(); });
+    this->watch_all();
+  }
+
   void stop() {
     next_sample_ = never;
     local_->set_inspector(nullptr);

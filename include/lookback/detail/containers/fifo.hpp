@@ -28,7 +28,7 @@ class fifo {
   T pop() {
     T first = std::move(items_[taken_++]);
     // Erasing moves the rest, so it waits until that is paid for by what is erased.
-    if (taken_ >= std::max<std::size_t>(least_erased, size()))
+    if (taken_ >= std::max<std::size_t>(least_erased, size()) || empty())
       items_.erase(items_.begin(), items_.begin() + static_cast<std::ptrdiff_t>(std::exchange(taken_, 0)));
     return first;
   }

@@ -13,7 +13,6 @@ template <class T>
 class pool {
  public:
   T* take() { return free_.empty() ? make() : reuse(); }
-  T* take_copy(const T& original) { return free_.empty() ? make(original) : &(*reuse() = original); }
   void give_back(T* object) { free_.emplace_back(object); }
 
   /// The object that will probably be taken after `distance` others, or null: a hint for prefetching.
@@ -38,9 +37,9 @@ class pool {
     blocks_.emplace_back().reserve(std::min(made_, largest_block / sizeof(T)) + 1);
   }
 
-  [[gnu::noinline]] T* make(const auto&... original) {
+  [[gnu::noinline]] T* make() {
     if (blocks_.empty() || blocks_.back().size() == blocks_.back().capacity()) add_block();
-    T* object = &blocks_.back().emplace_back(original...);
+    T* object = &blocks_.back().emplace_back();
     ++made_;
     return object;
   }

@@ -48,6 +48,7 @@ struct pacing_options {
   Time lookahead{};
   std::optional<Time> horizon{};
   std::size_t memory_limit;
+  bool automatic = asked == protocol::automatic;  ///< the user has left the protocol open
 };
 
 enum class pace { running, winding_down, recovering };
@@ -76,6 +77,12 @@ class pacer {
   bool speculating() const { return in_use_ == protocol::optimistic; }
   std::uint64_t protocol_switches() const { return switches_; }
   const memory_budget& memory() const { return memory_; }
+
+  /// Processes have moved, and now lie on so many ranks.
+  void use_ranks(int ranks) {
+    given_.ranks = ranks;
+    backlog_ = {};
+  }
 
   /// Chooses the protocol and the length of a segment. It handles no event from `end` on, and lasts about as
   /// long as `longest` at most.
@@ -106,7 +113,7 @@ class pacer {
     if (!speculating()) {
       allowed.ready = gvt.time;
       allowed.quota = quota();
-      if (given_.asked == protocol::automatic && given_.ranks == 1) allowed.widest_window = {};
+      if (given_.automatic && given_.ranks == 1) allowed.widest_window = {};
     } else {
       allowed.widest_window = given_.horizon.value_or(current_throttle().template span<Time>());
       if (current_throttle().may_speculate(uncommitted))
@@ -154,7 +161,7 @@ class pacer {
 
   /// Judges a segment by its last round.
   void end_segment(const round_summary<Time>& last, const key_type& gvt) {
-    if (selecting_) selector_.observe(last.cost.events, last.cost.elapsed);
+    if (selecting_) selector_.observe(last.cost.events, last.cost.elapsed, last.cost.setting_up);
     const bool switching = selecting_ && selector_.current() != in_use_;
     if (switching) ++switches_;
     if (speculating() && (switching || last.failed_by(gvt) || short_of_memory(last))) recover_from(gvt);
@@ -184,9 +191,11 @@ class pacer {
     return given_.asked == protocol::automatic ? selector_.current() : given_.asked;
   }
 
-  // Each protocol has its own throttle, so that a trial of one does not unsettle the other.
-  throttle& current_throttle() { return throttles_[speculating() ? 1 : 0]; }
-  const throttle& current_throttle() const { return throttles_[speculating() ? 1 : 0]; }
+  // Each protocol has its own throttle, as has a rank that is alone, so that a trial of one unsettles no
+  // other.
+  std::size_t throttle_index() const { return given_.ranks == 1 ? 2 : speculating() ? 1 : 0; }
+  throttle& current_throttle() { return throttles_[throttle_index()]; }
+  const throttle& current_throttle() const { return throttles_[throttle_index()]; }
 
   Time horizon(const key_type& gvt) const {
     return later_by(gvt.time, current_throttle().template span<Time>());
@@ -196,7 +205,7 @@ class pacer {
   protocol_selector selector_;
   memory_budget memory_;
   backlog_limit backlog_;
-  std::array<throttle, 2> throttles_;
+  std::array<throttle, 3> throttles_;
 
   pace state_ = pace::running;
   Time recovering_at_{};

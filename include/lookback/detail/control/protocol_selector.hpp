@@ -22,8 +22,10 @@ class protocol_selector {
   /// How long to run before the next `observe`.
   duration slice() const { return on_trial_ ? trial : std::max(trial, until_trial_); }
 
-  /// Takes what the current protocol has done in a slice, or a part of one.
-  void observe(std::int64_t events, duration took) {
+  /// Takes what the current protocol has done in a slice, or a part of one. `setting_up` is further time that
+  /// it needed only to begin.
+  void observe(std::int64_t events, duration took, duration setting_up = {}) {
+    if (current_ == protocol::optimistic) setting_up_ = std::max(setting_up, setting_up_ - setting_up_ / 16);
     const double rate =
         static_cast<double>(events) / static_cast<double>(std::max(took, duration{1}).count());
     if (!on_trial_) {
@@ -34,13 +36,13 @@ class protocol_selector {
     } else if (rate > chosen_rate_.value()) {
       other_rate_ = std::exchange(chosen_rate_, {}).value();
       chosen_rate_.add_or_begin(rate);
-      until_trial_ = until_second_opinion;
+      until_trial_ = until_second_opinion + 8 * setting_up_;
       on_trial_ = false;
     } else {
       const double lost =
           chosen_rate_.value() > 0 ? std::max(1 - rate / chosen_rate_.value(), least_loss) : 1;
       other_rate_ = rate;
-      until_trial_ = std::chrono::duration_cast<duration>(took * lost / share_for_trials);
+      until_trial_ = std::chrono::duration_cast<duration>((took * lost + setting_up_) / share_for_trials);
       change(false);
     }
   }
@@ -67,6 +69,7 @@ class protocol_selector {
   duration until_trial_ = 2 * trial;  // soon, but after the queues and caches have warmed up
   moving_average<2> chosen_rate_;
   double other_rate_ = 0;
+  duration setting_up_{};  // what each return to speculation costs
 };
 
 }  // namespace lookback::detail

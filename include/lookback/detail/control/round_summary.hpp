@@ -47,7 +47,8 @@ struct round_summary {
 
   struct cost_part {
     std::int64_t events;  ///< handled less undone in this segment, summed
-    duration elapsed;     ///< the longest time in this segment
+    duration elapsed;     ///< the longest time in this segment, less the next
+    duration setting_up;  ///< the longest time for the first snapshots after a conservative stretch
     float overhead_ns;    ///< the least time spent in this round on communication and waiting
     float wasted_ns;      ///< the most time spent in this round on work that was undone
   };
@@ -70,7 +71,8 @@ struct round_summary {
             {std::min(a.memory.headroom, b.memory.headroom), a.memory.backlog_bytes + b.memory.backlog_bytes,
              a.memory.history_stuck || b.memory.history_stuck},
             {a.cost.events + b.cost.events, std::max(a.cost.elapsed, b.cost.elapsed),
-             std::min(a.cost.overhead_ns, b.cost.overhead_ns), std::max(a.cost.wasted_ns, b.cost.wasted_ns)},
+             std::max(a.cost.setting_up, b.cost.setting_up), std::min(a.cost.overhead_ns, b.cost.overhead_ns),
+             std::max(a.cost.wasted_ns, b.cost.wasted_ns)},
             std::min(a.failure, b.failure),
             a.wants_pause || b.wants_pause,
             a.broken || b.broken};

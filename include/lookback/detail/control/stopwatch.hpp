@@ -7,7 +7,13 @@
 
 namespace lookback::detail {
 
-enum class activity { handling, rollback, communication, waiting };
+enum class activity { handling, rollback, communication, waiting, output, idle };
+
+/// The part of a rank's handling that has gone into snapshots of large states, as estimated from samples.
+struct saving_time {
+  duration all{};
+  duration first{};  ///< for those that processes need once, when speculation begins
+};
 
 /// Divides a rank's time among its activities.
 class stopwatch {
@@ -18,7 +24,7 @@ class stopwatch {
     duration operator[](activity of) const { return spent_[static_cast<std::size_t>(of)]; }
 
    private:
-    std::array<duration, 4> spent_{};
+    std::array<duration, 6> spent_{};
   };
 
   explicit stopwatch(const wall_clock& clock) : clock_{&clock} {}

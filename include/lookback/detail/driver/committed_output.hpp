@@ -2,8 +2,13 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
 #include <tuple>
 #include <variant>
 #include <vector>
@@ -27,6 +32,11 @@ class sink {
 
   virtual void write(const Record& record) = 0;
   virtual void flush() {}
+
+  /// A sink of text also takes a record in two steps, of which the first can be made on any rank.
+  virtual bool takes_text() const { return false; }
+  virtual void format(const Record& /*record*/, std::string& /*text*/) {}
+  virtual void write_text(std::string_view /*text*/) {}
 
  private:
   output_scope scope_;
@@ -56,6 +66,7 @@ template <time_type Time>
 class output_stage {
  public:
   virtual std::size_t sinks() const = 0;
+  virtual bool any_per_rank() const = 0;
 
   /// Collective: passes on the records of all events before the given time.
   virtual void release(Time before) = 0;
@@ -76,6 +87,7 @@ class committed_output final : public output_stage<typename Model::time> {
 
   void add(std::unique_ptr<sink<record>> added) { sinks_.emplace_back(std::move(added)); }
   std::size_t sinks() const override { return sinks_.size(); }
+  bool any_per_rank() const override { return any_sink(output_scope::per_rank); }
 
   void release(time before) override {
     if constexpr (Model::emits) {
@@ -84,10 +96,8 @@ class committed_output final : public output_stage<typename Model::time> {
       if (sinks_.empty()) return;
       if (!std::is_sorted(ready_.begin(), ready_.end(), earlier))
         std::stable_sort(ready_.begin(), ready_.end(), earlier);
-      run_and_share_errors(*network_, [&] { write(output_scope::per_rank); });
-      if (!any_sink(output_scope::merged)) return;
-      gather();
-      run_and_share_errors(*network_, [&] { write(output_scope::merged); });
+      if (any_per_rank()) write_own(output_scope::per_rank, ready_);
+      if (any_sink(output_scope::merged)) merge();
     }
   }
 
@@ -98,56 +108,139 @@ class committed_output final : public output_stage<typename Model::time> {
     return std::tie(left.key, left.process) < std::tie(right.key, right.process);
   };
 
-  /// If a sink throws, all sinks keep exactly the records before that one, however they were batched.
-  void write(output_scope scope) {
-    const auto for_each_sink = [&](auto&& use) {
-      for (auto& each : sinks_) {
-        if (each->scope() == scope) use(*each);
-      }
-    };
-    if (!any_sink(scope)) return;
-    first_error fault;
-    fault.attempt([&] {
-      for (const emitted<Model>& final : ready_) for_each_sink([&](auto& each) { each.write(final.record); });
+  using records = std::span<const emitted<Model>>;
+
+  /// Rank 0 merges at most about so many records at a time, however many ranks there are.
+  static constexpr std::size_t merged_at_once = 1 << 16;
+
+  /// What each rank sends to rank 0 for a record: this, the record itself if any sink needs it, and its text
+  /// for each sink of text. If formatting has thrown, the message follows in place of that text and all else.
+  struct heading {
+    key<time> at;
+    process_id process;
+  };
+  static constexpr std::uint64_t thrown = ~std::uint64_t{};  // in place of a length
+
+  /// One rank's records, as rank 0 reads them.
+  struct source {
+    explicit source(byte_view content) : in{content} {}
+
+    reader in;
+    heading next = in.template read<heading>();
+  };
+
+  void for_each_sink(output_scope scope, auto&& use) {
+    for (auto& each : sinks_) {
+      if (each->scope() == scope) use(*each);
+    }
+  }
+
+  /// Collective. If a sink throws, all sinks keep exactly the records before that one, however they were
+  /// batched.
+  void write_and_flush(output_scope scope, function_ref<void()> write) {
+    run_and_share_errors(*network_, [&] {
+      first_error fault;
+      fault.attempt(write);
+      for_each_sink(scope, [](auto& each) { each.flush(); });
+      fault.throw_if_any();
     });
-    for_each_sink([](auto& each) { each.flush(); });
-    fault.throw_if_any();
+  }
+
+  void write_own(output_scope scope, records own) {
+    write_and_flush(scope, [&] {
+      for (const emitted<Model>& final : own)
+        for_each_sink(scope, [&](auto& each) { each.write(final.record); });
+    });
   }
 
   bool any_sink(output_scope scope) const {
     return std::any_of(sinks_.begin(), sinks_.end(), [&](auto& each) { return each->scope() == scope; });
   }
 
-  /// Merges every rank's sorted records on rank 0.
-  void gather() {
-    lean_vector<parcel> to_root;
-    run_and_share_errors(*network_, [&] {
-      if (network_->rank() == 0 || ready_.empty()) return;
-      writer out{to_root.emplace_back(parcel{0, {}}).content};
-      for (const emitted<Model>& each : ready_) {
-        out.write(each.key);
-        out.write(each.process);
-        trips_.write(out, each.record, constants_);
-      }
-      ready_.clear();
-    });
-    const lean_vector<parcel> arrived = exchange_parcels(*network_, std::move(to_root));
-    run_and_share_errors(*network_, [&] {
-      std::vector<std::ptrdiff_t> runs{0, std::ssize(ready_)};
-      for (const auto& [from, content] : arrived) {
-        reader in{content};
-        in.use_constants(*constants_);
-        while (!in.done()) ready_.push_back({in.read<key<time>>(), in.read<process_id>(), in.read<record>()});
-        runs.push_back(std::ssize(ready_));
-      }
-      const auto start = [&](std::size_t run) {
-        return ready_.begin() + runs[std::min(run, runs.size() - 1)];
-      };
-      for (std::size_t width = 1; width + 1 < runs.size(); width *= 2) {
-        for (std::size_t run = 0; run + width < runs.size(); run += 2 * width) {
-          std::inplace_merge(start(run), start(run + width), start(run + 2 * width), earlier);
+  /// Takes all ranks' sorted records to rank 0 in portions, each of which ends where the first rank's share
+  /// does.
+  void merge() {
+    if (!on_any_rank(*network_, network_->rank() > 0 && !ready_.empty()))
+      return write_own(output_scope::merged, ready_);
+    const std::size_t share =
+        std::max<std::size_t>(16, merged_at_once / static_cast<std::size_t>(network_->size()));
+    const auto before = [](const heading& one, const heading& other) {
+      return std::tie(one.at, one.process) < std::tie(other.at, other.process);
+    };
+    for (records rest = ready_;;) {
+      const heading own_end = rest.size() > share ? heading{rest[share].key, rest[share].process}
+                                                  : heading{key<time>::none(), {}};
+      const heading end = all_reduce(*network_, own_end, [&](const heading& one, const heading& other) {
+        return std::min(one, other, before);
+      });
+      const auto after = std::ranges::partition_point(
+          rest, [&](const emitted<Model>& each) { return !before(end, {each.key, each.process}); });
+      lean_vector<parcel> parcels;
+      run_and_share_errors(*network_, [&] {
+        if (after != rest.begin()) pack({rest.begin(), after}, parcels.emplace_back(parcel{0, {}}).content);
+      });
+      parcels = exchange_parcels(*network_, std::move(parcels));
+      write_and_flush(output_scope::merged, [&] { write_merged(parcels, before); });
+      if (end.at == key<time>::none()) return;
+      rest = {after, rest.end()};
+    }
+  }
+
+  bool needs_records() const {
+    return std::ranges::any_of(
+        sinks_, [](auto& each) { return each->scope() == output_scope::merged && !each->takes_text(); });
+  }
+
+  void pack(records own, bytes& content) {
+    writer out{content};
+    const bool whole = needs_records();
+    for (const emitted<Model>& each : own) {
+      out.write(heading{each.key, each.process});
+      if (whole) trips_.write(out, each.record, constants_);
+      for (auto& to : sinks_) {
+        if (to->scope() != output_scope::merged || !to->takes_text()) continue;
+        text_.clear();
+        try {
+          to->format(each.record, text_);
+        } catch (...) {
+          out.write(thrown);
+          return out.write(current_message());
         }
+        out.write_fields(std::uint64_t{text_.size()});
+        out.write_bytes(text_);
       }
+    }
+  }
+
+  void write_merged(const lean_vector<parcel>& parcels, auto before) {
+    std::deque<source> sources;
+    lean_vector<source*> heap;
+    for (const parcel& each : parcels)
+      heap.emplace_back(&sources.emplace_back(each.content))->in.use_constants(*constants_);
+    const auto later = [&](const source* one, const source* other) { return before(other->next, one->next); };
+    const bool whole = needs_records();
+    for (std::ranges::make_heap(heap, later); !heap.empty();) {
+      std::ranges::pop_heap(heap, later);
+      source& first = *heap.back();
+      write_next(first.in, whole);
+      if (first.in.done()) {
+        heap.pop_back();
+      } else {
+        first.next = first.in.template read<heading>();
+        std::ranges::push_heap(heap, later);
+      }
+    }
+  }
+
+  void write_next(reader& in, bool whole) {
+    std::optional<record> value;
+    if (whole) value.emplace(in.read<record>());
+    for_each_sink(output_scope::merged, [&](sink<record>& to) {
+      if (!to.takes_text()) return to.write(*value);
+      const auto length = in.read<std::uint64_t>();
+      if (length == thrown) fail(in.read<std::string>());
+      const byte_view text = in.read_bytes(length);
+      to.write_text({text.data(), text.size()});
     });
   }
 
@@ -155,6 +248,7 @@ class committed_output final : public output_stage<typename Model::time> {
   record_log<Model>* held_;
   const constant_table* constants_;
   trip_audit<record> trips_;
+  std::string text_;
   lean_vector<std::unique_ptr<sink<record>>> sinks_;
   typename record_log<Model>::list ready_;
 };

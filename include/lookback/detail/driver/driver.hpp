@@ -9,9 +9,11 @@
 
 #include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/detail/driver/committed_output.hpp"
+#include "lookback/detail/driver/diagnosing.hpp"
 #include "lookback/detail/driver/observer.hpp"
 #include "lookback/detail/driver/run_files.hpp"
 #include "lookback/detail/driver/speculation_advice.hpp"
+#include "lookback/detail/migration/balancer.hpp"
 #include "lookback/detail/net/collective_guard.hpp"
 #include "lookback/detail/sync/round_loop.hpp"
 
@@ -30,6 +32,11 @@ struct run_position {
   std::uint64_t injected = 0;
 };
 
+struct balancing_options {
+  std::optional<bool> wanted;
+  process_line line;
+};
+
 template <time_type Time>
 class driver {
   using key_type = key<Time>;
@@ -37,14 +44,17 @@ class driver {
  public:
   /// `advise`, if given, is called when the run turns out to have no parallelism.
   driver(endpoint& network, event_channel& events, stopwatch& clock, local_rank<Time>& local,
-         output_stage<Time>& output, const pacing_options<Time>& pacing, void (*advise)())
+         output_stage<Time>& output, const pacing_options<Time>& pacing, void (*advise)(),
+         movable_processes& movable, const balancing_options& balancing)
       : network_{&network},
         clock_{&clock},
         local_{&local},
         output_{&output},
         advise_{advise},
         calls_{network},
-        loop_{network, events, local, clock, pacing} {}
+        loop_{network, events, local, clock, pacing},
+        balancing_{balancing.wanted},
+        balancer_{network, loop_, local, clock, movable, balancing.line} {}
   driver(const driver&) = delete;
   driver& operator=(const driver&) = delete;
   [[gnu::cold]] ~driver() { calls_.leave(); }
@@ -102,6 +112,18 @@ class driver {
     return all;
   }
 
+  /// Collective.
+  [[gnu::cold]] diagnosis diagnose() {
+    diagnosis found{time_by_rank(*network_, clock_->spent(), local_->saving_times().all),
+                    loop_.ranks_in_use(),
+                    balancer_.moves(),
+                    all_reduce(*network_, balancer_.processes_sent(), std::plus<>{}),
+                    balancer_.processes().obstacles(),
+                    {}};
+    found.limit = name_limit(found, balancer_.enabled());
+    return found;
+  }
+
  private:
   template <time_type>
   friend class run_view;
@@ -145,6 +167,7 @@ class driver {
       try {
         for (auto& each : observers_) each->begin(end);
         prepare();
+        balancer_.enable(balancing_.value_or(!output_->any_per_rank()));
         run_began_ = network_->now();
         const Time began_at = position_.now;
         while (complete && position_.now < end) complete = run_to_next_stop(end);
@@ -196,7 +219,7 @@ class driver {
 
   /// One segment, and the pause after it.
   void run_segment(Time stop) {
-    duration longest = duration::max();
+    duration longest = balancer_.before_segment();
     for (auto& each : observers_) longest = std::min(longest, each->longest_segment());
     const round_summary<Time> last = loop_.run_segment(stop, longest);
     // What a speculative handler has thrown is never raised. The pacer has it tried again conservatively.
@@ -204,6 +227,7 @@ class driver {
     if (advise_ != nullptr && serial_run_.observe(last.cost.events, loop_.rounds())) advise_();
     if (last.memory.over_limit() && !last.any_failure()) make_room(stop);
     release_output(stop);
+    balancer_.after_segment(last);
     if (failed) {
       loop_.drain();
       raise_failure(last.failure);
@@ -213,7 +237,11 @@ class driver {
     for (auto& each : observers_) each->paused();
   }
 
-  void release_output(Time stop) { output_->release(std::min(loop_.gvt().time, stop)); }
+  void release_output(Time stop) {
+    clock_->restart();
+    output_->release(std::min(loop_.gvt().time, stop));
+    clock_->charge(network_->rank() < loop_.ranks_in_use() ? activity::output : activity::idle);
+  }
 
   /// Gives up all that a sequential run would not hold, and throws if the rest does not fit either.
   [[gnu::cold]] void make_room(Time stop) {
@@ -241,12 +269,14 @@ class driver {
   };
 
   endpoint* network_;
-  const stopwatch* clock_;
+  stopwatch* clock_;
   local_rank<Time>* local_;
   output_stage<Time>* output_;
   void (*advise_)();
   collective_guard calls_;
   round_loop<Time> loop_;
+  std::optional<bool> balancing_;
+  balancer<Time> balancer_;
   std::unique_ptr<run_files> files_;
   lean_vector<observer_entry> observers_;
   serial_run_detector serial_run_;

@@ -11,6 +11,7 @@
 #include "lookback/detail/driver/local_model.hpp"
 #include "lookback/detail/driver/run_view.hpp"
 #include "lookback/detail/driver/setup.hpp"
+#include "lookback/detail/migration/process_mover.hpp"
 #include "lookback/detail/ownership/ordered_reduce.hpp"
 #include "lookback/detail/runtime/inspection.hpp"
 
@@ -29,6 +30,7 @@ class engine {
   [[gnu::cold]] engine(const communicator& group, const options<time>& given)
       : network_{group},
         partition_{validated(given).partition},
+        must_balance_{given.balancing.value_or(false)},
         sequential_{is_sequential<Model>(given, network_.size())},
         local_{executor_options_for(given, network_.size(), sequential_), events_, clock_},
         driver_{network_,
@@ -38,7 +40,9 @@ class engine {
                 output_,
                 pacing_options_for(network_, given,
                                    protocol_for<Model>(given.protocol, network_.size(), sequential_)),
-                adviser(given)} {}
+                adviser(given),
+                mover_,
+                balancing_for(given)} {}
   engine(const engine&) = delete;
   engine& operator=(const engine&) = delete;
   [[gnu::cold]] ~engine() = default;
@@ -56,17 +60,20 @@ class engine {
     constexpr std::size_t type = Model::template process_index<Process>;
     const partition& rule = own_rule ? *own_rule : partition_;
     const auto call = driver_.enter("add");
-    require_addable(type, count, rule);
+    require_addable(type, count, rule, own_rule.has_value());
     const auto size = static_cast<std::uint32_t>(count);
     process_range ids;
     driver_.guarded([&] {
       large_vector<process_slot<Model, Process>> slots;
-      placement where =
-          place_processes(network_, rule, sequential_, size, sizeof slots[0], [&](const placement& own) {
-            slots.reserve(own.size());
-            for (std::uint32_t slot = 0; slot < own.size(); ++slot)
-              slots.emplace_back(make, std::size_t{own.item(slot)});
-          });
+      placement where = place_processes(network_, rule, groups(), sequential_, size, sizeof slots[0],
+                                        [&](const placement& own) {
+                                          slots.reserve(own.size());
+                                          for (std::uint32_t slot = 0; slot < own.size(); ++slot)
+                                            slots.emplace_back(make, std::size_t{own.item(slot)});
+                                        });
+      if (size > 0)
+        mover_.template add<Process>(
+            !(rule.is_automatic() || (must_balance_ && rule.shape() == partition::kind::block)));
       ids = local_.typed().add(size, std::move(where), std::move(slots));
     });
     return ids;
@@ -125,6 +132,14 @@ class engine {
     return given;
   }
 
+  process_line groups() { return local_.typed().out().rules.groups; }
+
+  /// A group's processes can only move together.
+  balancing_options balancing_for(const options<time>& given) const {
+    return {sequential_ ? false : given.balancing,
+            given.groups ? process_line{*given.groups} : process_line::finest_for(network_.size())};
+  }
+
   auto adviser(const options<time>& given) const -> void (*)() {
     if constexpr (!Model::speculative) {
       if (given.protocol == protocol::automatic && network_.size() > 1 && !given.quiet &&
@@ -146,9 +161,12 @@ class engine {
     return report;
   }
 
-  [[gnu::cold]] void require_addable(std::size_t type, std::uint64_t count, const partition& rule) {
+  [[gnu::cold]] void require_addable(std::size_t type, std::uint64_t count, const partition& rule,
+                                     bool has_own_rule) {
     require_same(network_, "the processes to add",
-                 concat(count, " of type ", type, " under partition ", rule.shape()));
+                 concat(count, " of type ", type, " under partition ", rule.shape(),
+                        rule.is_automatic() ? " at first" : ""));
+    if (has_own_rule && groups().units > 0) fail("with groups, all types share the partition in the options");
     if (!driver_.is_fresh()) fail("processes must be added before the first run or injection");
     if (std::exchange(added_[type], true)) fail("the processes of one type must be added in one call");
     if (count > most_processes - local_.typed().out().rules.addresses.size())
@@ -157,11 +175,13 @@ class engine {
 
   endpoint network_;
   partition partition_;
+  bool must_balance_;
   bool sequential_;
   event_channel events_{network_};
   stopwatch clock_{network_};
   local_model<Model> local_;
   committed_output<Model> output_{network_, local_.typed().out()};
+  process_mover<Model> mover_{local_.typed()};
   driver<time> driver_;
   std::array<bool, Model::process_types> added_{};
 };

@@ -71,6 +71,11 @@ class local_model final : public local_rank<typename Model::time> {
     executor_.purge();
   }
 
+  void prepare_to_move() override {
+    shrink();
+    auditor_.forget_processes();
+  }
+
   [[gnu::noinline]] bool any_event_left() override {
     if (executor_.pending().may_be_all_garbage()) executor_.purge();
     return least_pending(key_type::none()).time < forever<time>;
@@ -94,6 +99,7 @@ class local_model final : public local_rank<typename Model::time> {
             .counted_bytes = backlog + log + speculator_.past().snapshot_bytes()};
   }
 
+  saving_time saving_times() const override { return speculator_.past().saving_times(); }
   event_counts& counts() override { return executor_.counts(); }
   const rollback_causes& causes() const override { return speculator_.causes(); }
 

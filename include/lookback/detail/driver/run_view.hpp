@@ -57,6 +57,11 @@ class run_view {
     return static_cast<Files&>(*driver_->files_);
   }
 
+  /// Collective, in a pause: moves the processes that can move, whatever their load.
+  void move_processes(function_ref<division(process_line)> divide) const {
+    driver_->balancer_.move_to(divide(driver_->balancer_.line()));
+  }
+
   // Saving and restoring. All of these are collective, except `restore`.
 
   /// Between runs: opens the files and starts the processes, as a run would.

@@ -26,18 +26,23 @@ bool is_sequential(const options<typename Model::time>& given, int ranks) {
 /// Collective: throws unless the options are valid, and the same on all ranks.
 template <time_type Time>
 [[gnu::cold]] void require_valid(endpoint& network, const options<Time>& given) {
-  require_same(network, "the options",
-               concat("protocol ", given.protocol, ", seed ", given.seed, ", lookahead ", given.lookahead,
-                      ", partition ", given.partition.shape(), ", ignore_windows ", given.ignore_windows,
-                      ", horizon ", given.horizon ? concat(*given.horizon) : "adaptive", ", memory_limit ",
-                      given.memory_limit ? concat(*given.memory_limit) : "default"));
+  require_same(
+      network, "the options",
+      concat("protocol ", given.protocol, ", seed ", given.seed, ", lookahead ", given.lookahead,
+             ", partition ", given.partition.shape(), given.partition.is_automatic() ? " at first" : "",
+             ", balancing ", given.balancing ? concat(*given.balancing) : "default", ", groups ",
+             given.groups.value_or(0), ", ignore_windows ", given.ignore_windows, ", horizon ",
+             given.horizon ? concat(*given.horizon) : "adaptive", ", memory_limit ",
+             given.memory_limit ? concat(*given.memory_limit) : "default"));
   checked_time<Time>(given.lookahead, "lookahead");
+  if (given.groups == 0U) fail("the number of groups must be positive");
   if (given.horizon) checked_time<Time>(*given.horizon, "horizon");
 }
 
 template <time_type Time>
 executor_options<Time> executor_options_for(const options<Time>& given, int ranks, bool sequential) {
-  return {given.seed, given.lookahead, ranks > 1, !given.ignore_windows && !sequential, !sequential};
+  return {given.seed,  given.lookahead,         ranks > 1, !given.ignore_windows && !sequential,
+          !sequential, given.groups.value_or(0)};
 }
 
 template <class Model>
@@ -56,7 +61,12 @@ template <time_type Time>
   const std::size_t greatest = std::numeric_limits<std::int64_t>::max() / 2;
   const std::size_t own =
       std::min<std::size_t>(given.memory_limit.value_or(network.memory_share() / 2), greatest);
-  return {asked, network.size(), given.lookahead, given.horizon, least_of_all(network, own)};
+  return {asked,
+          network.size(),
+          given.lookahead,
+          given.horizon,
+          least_of_all(network, own),
+          given.protocol == protocol::automatic};
 }
 
 /// Collective: catches a partition function that is not the same on all ranks, or in all calls.
@@ -75,14 +85,26 @@ template <time_type Time>
   require_same(network, "the partition", concat("hash ", view));
 }
 
+/// With groups, a partition places those and not the processes.
+[[gnu::cold]] inline placement place(const partition& rule, process_line groups, std::uint32_t count,
+                                     int rank, int ranks) {
+  if (groups.units == 0 || ranks == 1) return {rule, count, rank, ranks};
+  if (rule.shape() == partition::kind::block) return {division::even(groups, ranks, ranks), count, rank};
+  const auto by_group = [=](std::uint64_t item) {
+    return rule.owner(groups.unit_of(item, count), groups.units, ranks);
+  };
+  return {partition::from(by_group), count, rank, ranks};
+}
+
 /// Collective: finds this rank's share of `count` processes that take `slot_bytes` each, and calls `make` for
 /// it.
-[[gnu::cold]] inline placement place_processes(endpoint& network, const partition& rule, bool sequential,
-                                               std::uint32_t count, std::size_t slot_bytes,
+[[gnu::cold]] inline placement place_processes(endpoint& network, const partition& rule, process_line groups,
+                                               bool sequential, std::uint32_t count, std::size_t slot_bytes,
                                                function_ref<void(const placement&)> make) {
   placement where;
   run_and_share_errors(network, [&] {
-    where = {sequential ? partition::block() : rule, count, network.rank(), sequential ? 1 : network.size()};
+    where = place(sequential ? partition::block() : rule, groups, count, network.rank(),
+                  sequential ? 1 : network.size());
     if (std::uint64_t{where.size()} * slot_bytes > network.memory_share()) {
       fail("the ", where.size(), " processes of rank ", network.rank(),
            " do not fit in its memory: use more nodes");

@@ -6,6 +6,7 @@
 #include "lookback/detail/event/payloads.hpp"
 #include "lookback/detail/event/record_log.hpp"
 #include "lookback/detail/event/send_log.hpp"
+#include "lookback/detail/ownership/division.hpp"
 
 namespace lookback::detail {
 
@@ -15,6 +16,14 @@ struct send_rules {
   address_book<Model::process_types> addresses;
   typename Model::time lookahead{};
   std::uint64_t link_salt = 0;  ///< from the seed, for `link_order`
+  process_line groups{};        ///< it has no units if there are none
+
+  bool in_one_group(process_id one, process_id other) const {
+    const auto group_of = [&](address at) {
+      return groups.unit_of(at.index, addresses.of_type(at.type).size());
+    };
+    return groups.units > 0 && group_of(addresses.find(one)) == group_of(addresses.find(other));
+  }
 };
 
 /// Everything that a handler can do outside its own process. A handler only appends here. The engine then

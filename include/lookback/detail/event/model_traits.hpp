@@ -60,6 +60,43 @@ concept declared_not_speculative = requires { requires !std::bool_constant<Proce
 template <class Process>
 concept restorable_process = !declared_not_speculative<Process> && deeply_copyable<Process>;
 
+/// What a copy on another rank would no longer share with other processes.
+struct shared_target_part {
+  template <class T>
+  static constexpr finding at() {
+    return form_of<T> == form::owner && std::is_copy_constructible_v<T> ? finding::found
+                                                                        : finding::look_inside;
+  }
+};
+
+template <class Process>
+concept declared_movable = requires { requires std::bool_constant<Process::movable>::value; };
+
+template <class Process>
+concept declared_not_movable = requires { requires !std::bool_constant<Process::movable>::value; };
+
+/// Why the processes of a type cannot move to another rank, or null if they can.
+template <class Process, class Model>
+constexpr const char* obstacle_to_moving() {
+  if constexpr (has_script<Process, Model>)
+    return "it has scripts";
+  else if constexpr (declared_not_movable<Process>)
+    return "it declares movable = false";
+  else if constexpr (!storable<Process> || contains<Process, shared_target_part>::value)
+    return "it holds a pointer, or something else that cannot travel: keep constants in sim.share()";
+  else if constexpr (!std::default_initializable<Process> &&
+                     !(raw_copyable<Process> && sizeof(Process) <= largest_value))
+    return "it has no default constructor";
+  else if constexpr (!plain_data<Process> && contains<Process, archived_part>::value &&
+                     !declared_movable<Process>)
+    return "its serialize may leave out what the factory has set: if not, declare movable = true";
+  else
+    return nullptr;
+}
+
+template <class Process, class Model>
+concept movable_process = obstacle_to_moving<Process, Model>() == nullptr;
+
 /// Small plain values lie in the event itself. Others are boxed: the event holds a pointer to them. All
 /// events of a model have one size, so the bound keeps the largest value from doubling the size of every
 /// event.
@@ -107,6 +144,7 @@ struct model_of<one_of<Processes...>, one_of<Events...>, Time, Record> {
   static constexpr bool speculative = !scripted && (declared_speculative<Processes> && ...);
   /// `protocol::optimistic` can.
   static constexpr bool restorable = !scripted && (restorable_process<Processes> && ...);
+  static constexpr bool any_movable = (movable_process<Processes, model_of> || ...);
   static constexpr bool boxes = (!inline_payload<Events> || ...);
   /// The send log keeps boxed values alive. An anti-message must be given the same window as its event, and
   /// the receiver computes that from the value.

@@ -64,8 +64,11 @@ class endpoint final : public wall_clock {
 
   /// Says that the caller can do nothing until a message arrives. May return before one does.
   [[gnu::noinline]] void idle() {
-    if (!serve_other_endpoints()) transport_->idle();
+    if (!serve_other_endpoints()) resting_ ? transport_->rest() : transport_->idle();
   }
+
+  /// Says whether this rank is out of use, and so should sleep through long waits.
+  void set_resting(bool resting) { resting_ = resting; }
 
   void abandon() { transport_->abandon(); }
   void worked(std::size_t events) { transport_->worked(events); }
@@ -105,6 +108,7 @@ class endpoint final : public wall_clock {
   lean_vector<progress_hook*>* hooks_ = &transport_->progress_hooks();
   progress_hook* own_hook_ = nullptr;
   mutable std::optional<std::uint64_t> memory_share_;  // found when first needed, since that reads files
+  bool resting_ = false;
   traffic sent_;
   std::uint64_t exchanges_ = 0;
 };

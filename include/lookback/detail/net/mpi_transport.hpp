@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <thread>
 #include <tuple>
 #include <utility>
 
@@ -99,7 +100,19 @@ class mpi_transport final : public transport {
     if (++idle_polls_ > polls_before_yielding) sched_yield();
   }
 
+  /// Sleeps for a small share of the time that it has waited, so that it delays the others by no more.
+  [[gnu::noinline]] void rest() override {
+    if (idle_polls_ == 0) waiting_since_ = now();
+    const duration waited = now() - waiting_since_;
+    idle();
+    if (waited > wait_before_sleeping) std::this_thread::sleep_for(std::min(waited / 64, longest_sleep));
+  }
+
  private:
+  /// The shortest sleep takes about a sixteenth of this.
+  static constexpr duration wait_before_sleeping = std::chrono::milliseconds{1};
+  static constexpr duration longest_sleep = std::chrono::milliseconds{1};
+
   /// Well inside MPI's counts, which are of type int.
   static constexpr std::size_t longest_part = std::size_t{1} << 26;
 
@@ -157,6 +170,7 @@ class mpi_transport final : public transport {
   std::array<bytes, 2 * sends_before_recycling> spares_;
   std::size_t spare_count_ = 0;
   std::size_t idle_polls_ = 0;
+  duration waiting_since_{};
 };
 
 }  // namespace lookback::detail

@@ -20,8 +20,16 @@ using byte_combiner = function_ref<void(bytes& low, byte_view high)>;
 /// rank of a pair gives its value to the even one, takes no part in the doubling, and is sent the result.
 class recursive_doubling {
  public:
-  recursive_doubling(endpoint& network, channel stream) : network_{&network}, stream_{stream} {}
+  recursive_doubling(endpoint& network, channel stream) : network_{&network}, stream_{stream} {
+    limit_to(network.size());
+  }
   [[gnu::noinline]] ~recursive_doubling() = default;
+
+  /// From now on, only the first so many ranks take part.
+  void limit_to(int ranks) {
+    participants_ = static_cast<int>(std::bit_floor(static_cast<unsigned>(ranks)));
+    pairs_ = ranks - participants_;
+  }
 
   [[gnu::noinline]] void start(byte_view own) {
     value_.clear();
@@ -67,8 +75,8 @@ class recursive_doubling {
 
   endpoint* network_;
   channel stream_;
-  int participants_ = static_cast<int>(std::bit_floor(static_cast<unsigned>(network_->size())));
-  int pairs_ = network_->size() - participants_;
+  int participants_ = 0;
+  int pairs_ = 0;
   int distance_ = 0;  // to the partner of this step; 0 while the even rank of a pair awaits the odd one
   bytes value_;       // this rank's at first, and in the end that of all
   bytes received_;
@@ -116,6 +124,7 @@ class reduction {
   explicit reduction(endpoint& network, Combine combine = {}, channel stream = channel::reduction)
       : steps_{network, stream}, combine_{std::move(combine)} {}
 
+  void limit_to(int ranks) { steps_.limit_to(ranks); }
   void start(const T& own) { steps_.start(encode_operand(own)); }
 
   /// Advances as far as the messages that have arrived allow. True once the result is ready.

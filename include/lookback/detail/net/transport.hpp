@@ -71,6 +71,9 @@ class transport {
   /// Says that the caller can do nothing until a message arrives. May return before one does.
   virtual void idle() = 0;
 
+  /// As `idle`, for a rank that has no work and so may be slow to answer. It leaves its core to others.
+  virtual void rest() { idle(); }
+
   /// The hooks of this rank. All its transports share one list.
   virtual lean_vector<progress_hook*>& progress_hooks() = 0;
 

@@ -4,6 +4,7 @@
 
 #include "lookback/detail/containers/index_map.hpp"
 #include "lookback/detail/containers/lean_vector.hpp"
+#include "lookback/detail/ownership/division.hpp"
 #include "lookback/partition/partition.hpp"
 
 // Who holds which process or node. A `partition` is the user's rule, a `placement` is what one rank makes of
@@ -40,10 +41,27 @@ class placement {
     }
   }
 
+  /// Blocks of any sizes.
+  [[gnu::cold, gnu::noinline]] placement(const division& stretches, std::uint32_t count, int rank)
+      : count_{count} {
+    for (const std::uint32_t cut : stretches.cuts)
+      firsts_.emplace_back(stretches.line.first_from(cut, count));
+    first_ = firsts_[static_cast<std::size_t>(rank)];
+    size_ = firsts_[static_cast<std::size_t>(rank) + 1] - first_;
+  }
+
   bool in_blocks() const { return rule_.shape() == partition::kind::block; }
   bool is_custom() const { return rule_.shape() == partition::kind::custom; }
   std::uint32_t size() const { return size_; }
-  int owner(std::uint32_t item) const { return rule_.owner(item, count_, ranks_); }
+
+  int owner(std::uint32_t item) const {
+    if (firsts_.empty()) return rule_.owner(item, count_, ranks_);
+    // A binary search with no branch on the item, which could not be predicted.
+    const std::uint32_t* at = firsts_.data();
+    for (std::size_t left = firsts_.size() - 1; left > 1; left -= left / 2)
+      at += (left / 2) * (at[left / 2] <= item);
+    return static_cast<int>(at - firsts_.data());
+  }
 
   /// The slot of an item, or `elsewhere`.
   std::uint32_t slot(std::uint32_t item) const {
@@ -68,7 +86,8 @@ class placement {
   std::uint32_t first_ = 0;
   std::uint32_t stride_ = 1;
   std::uint32_t size_ = 0;
-  index_map slots_;  // this and the next only for a custom partition
+  lean_vector<std::uint32_t> firsts_;  // of each rank, only for blocks of any sizes
+  index_map slots_;                    // this and the next only for a custom partition
   lean_vector<std::uint32_t> items_;
 };
 

@@ -25,6 +25,12 @@ inline void print_report(std::ostream& out, const nlohmann::ordered_json& report
     out << std::left << std::setw(label_width) << label << ' ';
     if (value.is_number_float() && !std::isnan(value.get<double>())) {
       out << value.get<double>() << '\n';
+    } else if (value.is_array() && !value.empty() && value[0].is_object()) {
+      for (std::size_t row = 0; row < value.size(); ++row) {
+        out << std::setw(row == 0 ? 0 : label_width + 1) << "" << row << ':';
+        for (const auto& [name, cell] : value[row].items()) out << ' ' << name << ' ' << text(cell);
+        out << '\n';
+      }
     } else {
       out << (value.is_string() ? value.get<std::string>() : text(value)) << '\n';
     }

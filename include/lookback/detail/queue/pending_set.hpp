@@ -150,6 +150,12 @@ class pending_set {
     for (const entry& pending : postponed_) visit(pending);
   }
 
+  /// Removes the entries for which `stays` is false. It may change what does not bear on the order.
+  void sift(function_ref<bool(entry&)> stays) {
+    queue_the_ready();
+    erase_if([&](const entry& pending) { return !stays(const_cast<entry&>(pending)); });
+  }
+
   /// Takes away the windows of all entries.
   void narrow_all() {
     if constexpr (Model::windowed)

@@ -28,6 +28,7 @@ struct executor_options {
   bool several_ranks = false;
   bool uses_windows = true;
   bool parallel = false;  ///< the protocol is not the sequential one
+  std::uint32_t groups = 0;
 };
 
 /// The least key whose handler has thrown for certain, and the message to raise.
@@ -56,6 +57,7 @@ class executor {
         scripts_{*this, given.uses_windows} {
     if constexpr (Model::scripted) router_.set_mailboxes(scripts_);
     out_.rules.lookahead = given.lookahead;
+    out_.rules.groups = {given.groups};
     out_.rules.link_salt = link_salt(given.seed);
   }
   executor(const executor&) = delete;
@@ -116,7 +118,8 @@ class executor {
     const process_range ids = out_.rules.addresses.add(Model::template process_index<Process>, count);
     if constexpr (has_script<Process, Model>)
       scripts_.add(Model::template process_index<Process>, slots.size());
-    processes_.template add<Process>({{ids, std::move(where)}, std::move(slots)});
+    processes_.template of<Process>() = {{ids, std::move(where)}, std::move(slots)};
+    processes_.template refresh<Process>();
     return ids;
   }
 
@@ -222,6 +225,7 @@ class executor {
         continue;
       }
       const delivery to{*next, processes_.id_of_receiver(*next)};
+      if constexpr (Model::any_movable) processes_.load(next->process_type).count(next->receiver_slot());
       prepare(*next);
       handler_table<Model>::dispatch(
           *next,
@@ -367,7 +371,7 @@ class executor {
                                      const delivery& to, const event_type& next) {
     show(next);
     // This event will not be in the history, so the next speculative one cannot build on an older snapshot.
-    if constexpr (!small_state<Process>) receiver.snapshots.countdown = 0;
+    if constexpr (!small_state<Process>) receiver.snapshots.countdown = snapshot_cursor::broken_off;
     latest_final_ = Model::windowed ? std::max(latest_final_, next.time) : next.time;
     const auto before = out_.here();
     try {

@@ -5,10 +5,12 @@
 #include <tuple>
 
 #include "lookback/detail/containers/large_vector.hpp"
+#include "lookback/detail/control/snapshot_interval.hpp"
 #include "lookback/detail/event/event.hpp"
 #include "lookback/detail/event/model_traits.hpp"
 #include "lookback/detail/event/tie_order.hpp"
 #include "lookback/detail/ownership/placement.hpp"
+#include "lookback/detail/runtime/load_counter.hpp"
 #include "lookback/detail/support/prefetch.hpp"
 
 namespace lookback::detail {
@@ -42,8 +44,12 @@ concept small_state = raw_copyable<Process> && sizeof(Process) <= 128;
 
 /// Where a large state stands between two snapshots.
 struct snapshot_cursor {
-  std::uint32_t countdown = 0;                      ///< events until the next one is taken
+  /// The process has no snapshot to build on, since it has not been speculating.
+  static constexpr std::int32_t broken_off = -1;
+
+  std::int32_t countdown = broken_off;              ///< events until the next one is taken
   std::uint32_t base_snapshot = index_map::absent;  ///< its place in the `state_saver`
+  restore_record restores{};
 };
 
 /// A process and what the engine keeps beside it.
@@ -95,13 +101,19 @@ class process_table {
   process_table(const process_table&) = delete;
   process_table& operator=(const process_table&) = delete;
 
+  /// To be called whenever a type's group has been made or changed.
   template <class Process>
-  void add(group<Process>&& added) {
-    bytes_ += added.slots.size() * sizeof added.slots[0];
-    index(of<Process>() = std::move(added));
+  void refresh() {
+    index(of<Process>());
+    load(Model::template process_index<Process>).reset(of<Process>().ids.where.size());
   }
 
-  std::size_t bytes() const { return bytes_; }
+  std::size_t bytes() const {
+    return std::apply([](const auto&... each) { return ((each.slots.size() * sizeof each.slots[0]) + ...); },
+                      groups_);
+  }
+
+  load_counter& load(std::size_t type) { return loads_[Model::process_types == 1 ? 0 : type]; }
 
   template <class Process>
   group<Process>& of() {
@@ -171,7 +183,7 @@ class process_table {
 
   typename Model::template per_process<group> groups_;
   std::array<untyped_group, Model::process_types> arrays_{};
-  std::size_t bytes_ = 0;
+  std::array<load_counter, Model::process_types> loads_;
 };
 
 }  // namespace lookback::detail

@@ -34,6 +34,7 @@ class router {
         uses_windows_{uses_windows} {}
 
   void set_mailboxes(script_runner<Model>& scripts) { scripts_ = &scripts; }
+  void set_several_ranks(bool several) { several_ranks_ = several; }
   void ignore_windows() { uses_windows_ = false; }
 
   /// Routes the sends that have not been routed yet.

@@ -65,6 +65,13 @@ class event_channel final : public batch_carrier {
     raise_any(*network_, fault.message());
   }
 
+  /// On all ranks, while nothing is in flight: begins the counts again, since other ranks will take part in
+  /// rounds.
+  void restart() {
+    epoch_ = 0;
+    unreceived_ = {};
+  }
+
   std::size_t buffer_bytes() const { return incoming_.size() + outgoing_.size(); }
 
  private:

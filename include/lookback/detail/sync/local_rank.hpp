@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "lookback/detail/control/round_summary.hpp"
+#include "lookback/detail/control/stopwatch.hpp"
 #include "lookback/detail/runtime/executor.hpp"
 #include "lookback/detail/timewarp/rollback_causes.hpp"
 
@@ -50,6 +51,9 @@ class local_rank {
   /// Frees all that a sequential run would not hold. Nothing may be speculative.
   virtual void shrink() = 0;
 
+  /// As `shrink`, and forgets all that refers to slots.
+  virtual void prepare_to_move() = 0;
+
   /// Whether any event is left before `forever`, apart from stale wake-ups and cancelled events.
   virtual bool any_event_left() = 0;
 
@@ -59,6 +63,7 @@ class local_rank {
 
   virtual std::size_t history_entries() const = 0;
   virtual memory_use memory() = 0;
+  virtual saving_time saving_times() const = 0;
   virtual event_counts& counts() = 0;
   virtual const rollback_causes& causes() const = 0;
 

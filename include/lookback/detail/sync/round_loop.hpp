@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <tuple>
 #include <utility>
 
 #include "lookback/detail/control/cost_meter.hpp"
@@ -49,24 +50,22 @@ class round_loop {
   /// If a rank meets an error outside a handler, every rank throws.
   summary run_segment(Time end, duration longest) {
     begin_segment(end, longest);
-    for (bool summing = false;;) {
-      const std::size_t quota = pacer_.quota() * (summing ? 2 : 1);
-      const std::size_t budget = std::min(pacer_.batch(), quota - std::min(quota, handled_));
-      const std::size_t done = run_batch(budget);
-      handled_ += done;
-      if (!summing && (done < budget || handled_ >= quota)) {
-        reduction_.start(own_summary());
-        summing = true;
-      }
-      if (summing && reduction_.poll()) {
-        summing = false;
-        if (end_round(reduction_.result())) break;
-      } else if (done == 0) {
-        network_->idle();
-      }
-      clock_->charge(done == 0 ? activity::waiting : activity::communication);
-    }
-    return end_segment(reduction_.result());
+    summary last{};
+    if (network_->rank() < ranks_in_use_) last = run_rounds();
+    if (ranks_in_use_ < network_->size()) inform_idle_ranks(last);
+    return end_segment(last);
+  }
+
+  int ranks_in_use() const { return ranks_in_use_; }
+
+  /// On all ranks, while nothing is speculative or in flight: only the first so many take part in rounds from
+  /// now on.
+  void use_ranks(int ranks) {
+    ranks_in_use_ = ranks;
+    events_->restart();
+    reduction_.limit_to(ranks);
+    pacer_.use_ranks(ranks);
+    network_->set_resting(network_->rank() >= ranks);
   }
 
   /// Collective: undoes whatever is not final, waits for all events in flight, and makes GVT exact.
@@ -99,6 +98,41 @@ class round_loop {
   }
 
  private:
+  summary run_rounds() {
+    for (bool summing = false;;) {
+      const std::size_t quota = pacer_.quota() * (summing ? 2 : 1);
+      const std::size_t budget = std::min(pacer_.batch(), quota - std::min(quota, handled_));
+      const std::size_t done = run_batch(budget);
+      handled_ += done;
+      if (!summing && (done < budget || handled_ >= quota)) {
+        reduction_.start(own_summary());
+        summing = true;
+      }
+      if (summing && reduction_.poll()) {
+        summing = false;
+        if (end_round(reduction_.result())) return reduction_.result();
+      } else if (done == 0) {
+        network_->idle();
+      }
+      clock_->charge(done == 0 ? activity::waiting : activity::communication);
+    }
+  }
+
+  /// Collective: the ranks that have sat a segment out take over what rank 0 has learnt in it.
+  [[gnu::noinline]] void inform_idle_ranks(summary& last) {
+    struct news {
+      summary last;
+      global_virtual_time<Time> gvt;
+      pacer<Time> pacing;
+      std::uint64_t rounds;
+    };
+    const news told = all_reduce(*network_, news{last, gvt_, pacer_, rounds_},
+                                 [](const news& low, const news&) { return low; });
+    if (network_->rank() < ranks_in_use_) return;
+    std::tie(last, gvt_, pacer_, rounds_) = std::tie(told.last, told.gvt, told.pacing, told.rounds);
+    clock_->charge(activity::idle);
+  }
+
   std::size_t counted_bytes(const memory_use& use) const {
     return use.counted_bytes + events_->buffer_bytes();
   }
@@ -118,6 +152,7 @@ class round_loop {
     const memory_use use = local_->memory();
     output_bytes_to_pause_ = pacer_.memory().output_bytes(use.output_bytes);
     meter_.restart(reading(use));
+    first_saves_before_ = local_->saving_times().first;
     committed_before_ = local_->counts().events_committed;
   }
 
@@ -138,7 +173,7 @@ class round_loop {
     if (breakdown_) return 0;
     std::size_t done = 0;
     breakdown_.attempt([&] {
-      if (events_->receive([&](reader& batch) { local_->accept(batch); }))
+      if (ranks_in_use_ > 1 && events_->receive([&](reader& batch) { local_->accept(batch); }))
         clock_->charge(activity::communication);
       local_->set_limits(pacer_.limits_for(gvt(), gvt_.safe_bound(lookahead_), local_->history_entries()));
       done = pacer_.speculating() ? local_->run_speculatively(budget) : local_->run_safe_events(budget);
@@ -159,13 +194,14 @@ class round_loop {
     pacer_.count_undone(cost.undone);
     event_counts& counts = local_->counts();
     counts.peak_memory = std::max<std::uint64_t>(counts.peak_memory, now.held_bytes);
-    const duration elapsed = clock_->last_reading() - began_;
+    const duration setting_up = local_->saving_times().first - first_saves_before_;
+    const duration elapsed = std::max(duration{}, clock_->last_reading() - began_ - setting_up);
     const memory_budget& budget = pacer_.memory();
     return {
         .gvt{local_->least_pending(in_flight), in_flight, events_->end_epoch()},
         .memory{static_cast<std::int64_t>(budget.limit()) - static_cast<std::int64_t>(now.held_bytes),
                 std::max(use.backlog_bytes, use.usual_backlog_bytes), budget.history_stuck(use.log_bytes)},
-        .cost{static_cast<std::int64_t>(counts.events_committed - committed_before_), elapsed,
+        .cost{static_cast<std::int64_t>(counts.events_committed - committed_before_), elapsed, setting_up,
               static_cast<float>(cost.overhead_ns), static_cast<float>(cost.wasted_ns)},
         .failure = std::min(thrown, local_->failed().at),
         .wants_pause = pacer_.time_is_up(elapsed) || use.output_bytes > output_bytes_to_pause_,
@@ -202,12 +238,14 @@ class round_loop {
   global_virtual_time<Time> gvt_;
   reduction<summary, std::plus<>> reduction_;
   first_error breakdown_;
+  int ranks_in_use_ = network_->size();
   std::uint64_t rounds_ = 0;
   std::size_t handled_ = 0;  // since this rank's last contribution
   bool drained_ = true;      // nothing is speculative or in flight
 
   // The present segment.
   duration began_{};
+  duration first_saves_before_{};
   std::uint64_t committed_before_ = 0;
   std::size_t output_bytes_to_pause_ = 0;
 };

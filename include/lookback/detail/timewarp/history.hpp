@@ -37,6 +37,12 @@ class history {
     return std::apply([](const auto&... each) { return (each.bytes() + ...); }, savers_);
   }
 
+  saving_time saving_times() const {
+    return std::apply(
+        [](const auto&... each) { return saving_time{(each.times().all + ...), (each.times().first + ...)}; },
+        savers_);
+  }
+
   /// Begins the entry of the next event. It stays valid across a rollback, and is void unless it is recorded.
   void draft(const event<Model>& next, std::uint64_t first_send) {
     history_entry<Model>& entry = *(drafted_ = &log_.draft());
@@ -106,6 +112,10 @@ class history {
   /// Frees the snapshots that outlive their entries. The log must be empty.
   void shrink() {
     std::apply([](auto&... each) { (each.shrink(), ...); }, savers_);
+  }
+
+  void end_speculation() {
+    std::apply([](auto&... each) { (each.end_speculation(), ...); }, savers_);
   }
 
  private:

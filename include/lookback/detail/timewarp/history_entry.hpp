@@ -3,17 +3,23 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "lookback/detail/containers/ring.hpp"
 #include "lookback/detail/runtime/process_table.hpp"
 
 namespace lookback::detail {
 
+/// A copy of a large state, in a pool.
+template <class Process>
+using snapshot_of = std::optional<Process>;
+
 /// What an entry of the history holds of a large state.
 template <class Process>
 struct snapshot_link {
-  Process* snapshot;  ///< the state before the event, or null if that must be rebuilt from earlier entries
-  bool relied_on;     ///< whether the process's next entry may have no snapshot of its own
+  snapshot_of<Process>*
+      snapshot;    ///< the state before the event, or null if that must be rebuilt from earlier entries
+  bool relied_on;  ///< whether the process's next entry may have no snapshot of its own
 };
 
 template <class Process>

@@ -62,6 +62,7 @@ class speculator {
     retry_thrown();
     if constexpr (Model::restorable) rollback_.roll_back_to(gvt);
     collect_fossils(gvt);
+    if constexpr (Model::restorable) past_.end_speculation();
   }
 
   /// Frees what an empty history still keeps for reuse.

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "lookback/detail/containers/copy_mode.hpp"
 #include "lookback/detail/containers/pool.hpp"
 #include "lookback/detail/control/snapshot_interval.hpp"
 #include "lookback/detail/control/stopwatch.hpp"
@@ -40,6 +41,10 @@ class state_saver {
   void shrink() {}
 
   std::size_t bytes() const { return 0; }
+  saving_time times() const { return {}; }
+
+  /// The history is empty, and may stay so for long. This frees what would grow meanwhile.
+  void end_speculation() {}
 };
 
 /// Copies a large state only every so many events, and rebuilds a state between two copies by coasting
@@ -53,10 +58,12 @@ class state_saver<Model, Process> {
   void save(process_slot<Model, Process>& owner, history_entry<Model>& into) {
     interval_.count_event();
     link made{nullptr, false};
-    if (owner.snapshots.countdown == 0) {
-      made.snapshot = ++copies_ % copies_per_sample == 1 ? copy_and_adapt(owner.state)
-                                                         : snapshots_.take_copy(owner.state);
-      owner.snapshots.countdown = interval_.events();
+    if (owner.snapshots.countdown <= 0) {
+      made.snapshot = ++copies_ % copies_per_sample == 1 ? copy_and_adapt(owner.state) : copy(owner.state);
+      const duration took{static_cast<duration::rep>(interval_.copy_ns())};
+      times_.all += took;
+      if (owner.snapshots.countdown == snapshot_cursor::broken_off) times_.first += took;
+      owner.snapshots.countdown = static_cast<std::int32_t>(interval_.plan(owner.snapshots.restores));
     }
     made.relied_on = --owner.snapshots.countdown > 0;
     std::memcpy(into.saved.data(), &made, sizeof made);
@@ -64,17 +71,18 @@ class state_saver<Model, Process> {
 
   void restore(process_slot<Model, Process>& owner, const history_log<Model>& log, std::uint64_t index,
                auto&& replay) {
-    owner.snapshots.countdown = 0;
+    owner.snapshots.restores.count_restore(
+        static_cast<std::uint32_t>(std::max(std::exchange(owner.snapshots.countdown, 0), 0)));
     between_.clear();
     while (link_of(log[index]).snapshot == nullptr && log[index].before.last >= log.begin()) {
       between_.push_back(index = log[index].before.last);
     }
     std::span<const event<Model>> final_events;
-    if (const Process* snapshot = link_of(log[index]).snapshot) {
-      owner.state = *snapshot;
+    if (const auto* snapshot = link_of(log[index]).snapshot) {
+      restore_from(*snapshot, owner.state);
     } else {
       const base_snapshot& base = bases_[owner.snapshots.base_snapshot];
-      owner.state = *base.state;
+      restore_from(*base.state, owner.state);
       final_events = base.coast_forward_events;
     }
     const duration began = clock_->now();
@@ -106,6 +114,12 @@ class state_saver<Model, Process> {
     return snapshots_.in_use() * size_.bytes_each() + kept_events_ * sizeof(event<Model>);
   }
 
+  saving_time times() const { return times_; }
+
+  void end_speculation() {
+    if (has_marks_ && !bases_.empty()) shrink();
+  }
+
  private:
   using link = snapshot_link<Process>;
 
@@ -117,7 +131,7 @@ class state_saver<Model, Process> {
   /// Fossil collection may free the entry that holds a process's last snapshot, while later entries still
   /// need it. Then the snapshot is kept here, with the final events that came after it.
   struct base_snapshot {
-    Process* state = nullptr;
+    snapshot_of<Process>* state = nullptr;
     std::vector<event<Model>> coast_forward_events;
   };
 
@@ -133,22 +147,39 @@ class state_saver<Model, Process> {
     return bases_[index];
   }
 
-  void rebase(base_snapshot& base, Process* snapshot) {
+  void rebase(base_snapshot& base, snapshot_of<Process>* snapshot) {
     give_back(std::exchange(base.state, snapshot));
     for (const auto& since : base.coast_forward_events) local_->out().values.release(since);
     kept_events_ -= base.coast_forward_events.size();
     base.coast_forward_events.clear();
   }
 
-  void give_back(Process* snapshot) {
-    if (snapshot != nullptr) snapshots_.give_back(snapshot);
+  snapshot_of<Process>* copy(const Process& state) {
+    const copy_mode marking{copy_mode::mark};
+    const std::uint64_t marks = copy_mode::marks_made;
+    snapshot_of<Process>* made = snapshots_.take();
+    *made = state;
+    has_marks_ |= marks != copy_mode::marks_made;
+    return made;
   }
 
-  [[gnu::noinline]] Process* copy_and_adapt(const Process& state) {
-    size_.sample(state);
+  static void restore_from(const snapshot_of<Process>& snapshot, Process& state) {
+    const copy_mode undoing{copy_mode::undo};
+    state = *snapshot;
+  }
+
+  /// A snapshot is kept for its memory, unless it would keep a journal growing.
+  void give_back(snapshot_of<Process>* snapshot) {
+    if (snapshot == nullptr) return;
+    if (has_marks_) snapshot->reset();
+    snapshots_.give_back(snapshot);
+  }
+
+  [[gnu::noinline]] snapshot_of<Process>* copy_and_adapt(const Process& state) {
     const duration began = clock_->now();
-    Process* made = snapshots_.take_copy(state);
+    snapshot_of<Process>* made = copy(state);
     const duration took = clock_->now() - began;
+    size_.sample(**made);
     const auto handled =
         static_cast<double>(local_->counts().events_committed + local_->counts().events_undone);
     const auto handling_ns = static_cast<double>(clock_->spent()[activity::handling].count());
@@ -158,7 +189,7 @@ class state_saver<Model, Process> {
 
   executor<Model>* local_;
   const stopwatch* clock_;
-  pool<Process> snapshots_;
+  pool<snapshot_of<Process>> snapshots_;
   std::vector<base_snapshot> bases_;
   std::size_t kept_events_ = 0;
   std::vector<std::uint64_t> between_;
@@ -166,6 +197,8 @@ class state_saver<Model, Process> {
   footprint<Process> size_;
   snapshot_interval interval_;
   std::uint64_t copies_ = 0;
+  saving_time times_;
+  bool has_marks_ = false;
 };
 
 }  // namespace lookback::detail

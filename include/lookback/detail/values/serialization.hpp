@@ -170,6 +170,16 @@ class reader {
     }
   }
 
+  /// As `read`, into a blank value, which may be too large for the stack.
+  template <class T>
+  void read_over(T& value) {
+    if constexpr (travels_raw<T>) {
+      std::memcpy(static_cast<void*>(&value), read_bytes(sizeof(T)).data(), sizeof(T));
+    } else {
+      load(value);
+    }
+  }
+
   /// Reads what `store` wrote, over an existing value. What a `serialize` leaves out keeps its value.
   template <class T>
   void load(T& value) {
