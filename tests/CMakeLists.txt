@@ -94,7 +94,7 @@ endfunction()
 
 set(unit_tests $<TARGET_FILE:unit_tests> --order decl --rng-seed 1)
 lookback_test(core LABEL unit COMMAND core_tests)
-foreach(tag random scripts engine extremes values audit check io checkpoints graph known examples ranks)
+foreach(tag random scripts balancing engine extremes values audit check io checkpoints graph known examples ranks)
   lookback_test(${tag} LABEL unit COMMAND ${unit_tests} [${tag}])
 endforeach()
 foreach(ranks 1 2 3 5)

@@ -4,6 +4,7 @@
 #include <lookback/io/checkpoint.hpp>
 #include <lookback/io/csv_output.hpp>
 
+#include "support/forced_moves.hpp"
 #include "support/harness.hpp"
 #include "support/random_model.hpp"
 
@@ -238,6 +239,36 @@ TEST_CASE_METHOD(saved_run, "a full disk or an unwritable folder leaves the last
 }
 
 // Never regenerate a fixture: every later version must open it as it is.
+TEST_CASE("random models that move, are ended abruptly and resume give the oracle's result",
+          "[checkpoints]") {
+  int resumed = 0;
+  for (std::uint64_t seed = 0; seed < setting("LOOKBACK_MODELS", 1200) / 40; ++seed) {
+    CAPTURE(seed);
+    const shape model{seed};
+    const scratch_folder scratch;
+    const checkpoint_folder folder{scratch / "saved"};
+    bool finished = false;
+    for (std::uint64_t life = 0; !finished; ++life) {
+      const auto program = [&](const communicator& world) {
+        instance run{world, model, {.protocol = parallel_protocols[(seed + life) % 3], .balancing = false}};
+        force_moves(run.sim, seed + life);
+        if (life > 0) resume(run.sim, folder);
+        int saves = 0;
+        const auto die_at_third = [&](ticks) {
+          if (++saves == 3 && life < 3) throw std::runtime_error{"killed"};
+        };
+        keep_checkpoints(run.sim, folder, {.wall = std::chrono::microseconds{150}, .on_saved = die_at_third});
+        if (error_of([&] { run.sim.run_until(model.end); }) == "killed") return;
+        CHECK(without_output(run.outcome()) == without_output(reference(model)));
+        finished = true;
+      };
+      on_ranks(static_cast<int>(2 + (seed + life) % 3), program, seed);
+      resumed += life > 0 ? 1 : 0;
+    }
+  }
+  CHECK(resumed > 10);
+}
+
 TEST_CASE("the stored checkpoints of all formats still open", "[checkpoints]") {
   const int format = GENERATE(1, 2);
   shape model{4};

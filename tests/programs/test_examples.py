@@ -93,6 +93,18 @@ class MachineShop(Case):
         self.assertEqual(self.report(2, "examples/machine_shop", "--machines 1")["parts"], parts)
 
 
+class Cellular(Case):
+    def test_every_table_gives_one_result_on_any_rank_count(self) -> None:
+        flags = "--side 6 --calls 100 --load moving --end 8"
+        expected = self.report(0, "examples/cellular", flags + " --check")
+        self.assertAlmostEqual(expected["completed"] / (36 * 100 * 8), 1, delta=0.05)
+        for ranks, more in ((2, ""), (3, "--table std"), (2, "--table list"), (2, "--protocol optimistic --no-balancing")):
+            report = self.report(ranks, "examples/cellular", f"{flags} {more}")
+            self.assertEqual((report["checksum"], len(report["seconds_by_rank"])), (expected["checksum"], ranks))
+        self.assertEqual(report["moves"], 0)
+        self.assertGreater(report["events_undone"], 0)
+
+
 class Epidemic(Case):
     def test_certain_infection_follows_distance_in_every_mode(self):
         (self.folder / "path.csv").write_text("source,target\r\n70,5\r\n5,900\r\n900,8\r\n5,6\r\n")

@@ -1,3 +1,4 @@
+#include "support/forced_moves.hpp"
 #include "support/harness.hpp"
 #include "support/random_model.hpp"
 
@@ -8,7 +9,8 @@ using lookback::protocol;
 
 /// Runs one model under options and weather drawn from its seed, and compares with the oracle.
 template <class Time>
-lookback::statistics try_model(const shape& model, int ranks, protocol chosen, const result& expected) {
+lookback::statistics try_model(const shape& model, int ranks, protocol chosen, const result& expected,
+                               std::uint64_t* moved = nullptr) {
   CAPTURE(model.seed, ranks, chosen);
   lookback::random_stream choice{~model.seed};
   lookback::options<Time> options{.protocol = chosen, .ignore_windows = choice.bernoulli(0.05)};
@@ -28,13 +30,19 @@ lookback::statistics try_model(const shape& model, int ranks, protocol chosen, c
                                           .message_limit = choice.bernoulli(0.1) ? 100U : 1U << 20};
   const ticks stop = choice.below(2 * model.end);
 
+  const bool moves = moved != nullptr && choice.bernoulli(0.6);
+  if (moves) options.balancing = false;
+
   lookback::statistics totals;
   lookback::simulate_network(weather, [&](const lookback::communicator& world) {
     basic_instance<Time> run{world, model, options};
+    if (moves) force_moves(run.sim, model.seed);
     if (stop < model.end) run.sim.run_until(time_of<Time>(stop));
     run.sim.run_until(time_of<Time>(model.end));
     const result found = run.outcome();
     totals = run.sim.statistics();
+    const std::uint64_t sent = run.sim.diagnosis().processes_moved;
+    if (moves && world.rank() == 0) *moved += sent;
     if (world.rank() == 0) CHECK(found == expected);
   });
   return totals;
@@ -45,6 +53,7 @@ TEST_CASE("random models give the oracle's result on 1 to 16 ranks", "[random]")
   const std::uint64_t models = setting("LOOKBACK_MODELS", 1200);
   lookback::event_counts all;
   std::uint64_t switches = 0;
+  std::uint64_t moved = 0;
   std::uint64_t link_ties = 0;
   std::uint64_t instant_timers = 0;
   for (std::uint64_t seed = first; seed < first + models; ++seed) {
@@ -55,7 +64,7 @@ TEST_CASE("random models give the oracle's result on 1 to 16 ranks", "[random]")
     const expectation expected = floating ? interpret<double>(model) : interpret(model);
     const lookback::statistics totals =
         (floating ? try_model<double> : try_model<ticks>)(model, static_cast<int>(1 + seed % 16), chosen,
-                                                          expected.outcome);
+                                                          expected.outcome, &moved);
     link_ties += expected.link_ties;
     instant_timers += expected.instant_timers;
     if (chosen == protocol::conservative) CHECK(totals.events_undone == 0);
@@ -64,7 +73,7 @@ TEST_CASE("random models give the oracle's result on 1 to 16 ranks", "[random]")
   }
   if (models < 100) return;
   for (const std::uint64_t count : {all.events_undone, all.events_replayed, all.stragglers_absorbed,
-                                    all.anti_messages, switches, link_ties, instant_timers})
+                                    all.anti_messages, switches, link_ties, instant_timers, moved})
     CHECK(count > models / 2);
 }
 
@@ -80,8 +89,11 @@ TEST_CASE("random models whose handlers throw give the oracle's error on every r
     const std::string expected = interpret(model).error;
     const protocol chosen = seed % 7 == 0 ? protocol::conservative : protocol::optimistic;
     const auto program = [&](const lookback::communicator& world) {
-      const std::string message =
-          error_of([&] { instance{world, model, {.protocol = chosen}}.sim.run_until(model.end); });
+      const std::string message = error_of([&] {
+        instance run{world, model, {.protocol = chosen, .balancing = false}};
+        if (seed % 3 == 0) force_moves(run.sim, seed);
+        run.sim.run_until(model.end);
+      });
       CHECK(message.substr(0, message.find(" [")) == expected);
     };
     on_ranks(static_cast<int>(2 + seed % 4), program, seed);
@@ -109,7 +121,9 @@ TEST_CASE("random models give the oracle's result under every protocol", "[ranks
             world,
             model,
             {.protocol = chosen,
-             .partition = seed % 2 == 0 ? lookback::partition::block() : lookback::partition::cyclic()}};
+             .partition = seed % 2 == 0 ? lookback::partition::automatic() : lookback::partition::cyclic(),
+             .balancing = false}};
+        if (seed % 4 == 0 && chosen != protocol::sequential) force_moves(run.sim, seed);
         run.sim.run_until(model.end);
         CHECK(run.outcome() == expected);
       }

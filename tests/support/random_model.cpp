@@ -23,6 +23,8 @@ shape::shape(std::uint64_t model_seed) : seed{model_seed} {
   injections = choice.below(std::size_t{6});
 }
 
+shape latest_shape{0};
+
 std::ostream& operator<<(std::ostream& out, const result& of) {
   return out << of.events << " events, digest " << of.digest << ", states " << of.states << ", output "
              << of.output;
@@ -47,6 +49,7 @@ template <class Time>
 basic_instance<Time>::basic_instance(const lookback::communicator& world, const shape& given,
                                      lookback::options<Time> options)
     : model{given}, sim{world, for_model(std::move(options), given)} {
+  latest_shape = model;
   family<Time>::populate(sim, model);
   if (model.has_sink) sim.on_output([this](const entry& final) { output = with_record(output, final); });
 }

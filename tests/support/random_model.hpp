@@ -43,6 +43,9 @@ std::uint64_t bits_of(Time time) {
   return std::bit_cast<std::uint64_t>(time);
 }
 
+/// That of the last simulation to be made, for the processes that arrive from another rank.
+extern shape latest_shape;
+
 struct note {
   std::uint64_t token;
   ticks window;
@@ -103,7 +106,9 @@ template <class Process, class Time>
 struct participant {
   static constexpr bool speculative = true;
 
-  const shape* model;
+  static constexpr bool movable = true;
+
+  const shape* model = &latest_shape;
 
   bool operator==(const participant&) const = default;
 

@@ -78,6 +78,9 @@ class pacer {
   std::uint64_t protocol_switches() const { return switches_; }
   const memory_budget& memory() const { return memory_; }
 
+  /// Says whether the processes would be moved to fewer ranks if that were faster.
+  void allow_merging(bool allowed) { may_merge_ = allowed; }
+
   /// Processes have moved, and now lie on so many ranks.
   void use_ranks(int ranks) {
     given_.ranks = ranks;
@@ -91,6 +94,7 @@ class pacer {
     selecting_ = given_.asked == protocol::automatic && given_.ranks > 1 && state_ == pace::running;
     in_use_ = protocol_to_use();
     end_ = end;
+    rounds_in_segment_ = 0;
     length_ = std::min({longest_segment, longest, selecting_ ? selector_.slice() : longest_segment});
     if (state_ == pace::recovering) length_ = {};
   }
@@ -134,6 +138,7 @@ class pacer {
 
   /// Adapts the quota and the backlog limit to a completed round.
   void adapt(const round_summary<Time>& all, const own_round& own) {
+    ++rounds_in_segment_;
     memory_.update(own.model_bytes, all.memory.headroom);
     backlog_.observe(static_cast<double>(all.memory.backlog_bytes) / given_.ranks);
     if (all.memory.history_stuck || memory_.half_used()) backlog_.enforce();
@@ -161,7 +166,12 @@ class pacer {
 
   /// Judges a segment by its last round.
   void end_segment(const round_summary<Time>& last, const key_type& gvt) {
-    if (selecting_) selector_.observe(last.cost.events, last.cost.elapsed, last.cost.setting_up);
+    // Ranks that take turns cannot be faster than one alone, so such a protocol need not be kept if they can
+    // merge.
+    const bool pointless =
+        may_merge_ && !speculating() && last.cost.events < least_parallel_events * rounds_in_segment_;
+    if (selecting_)
+      selector_.observe(pointless ? 0 : last.cost.events, last.cost.elapsed, last.cost.setting_up);
     const bool switching = selecting_ && selector_.current() != in_use_;
     if (switching) ++switches_;
     if (speculating() && (switching || last.failed_by(gvt) || short_of_memory(last))) recover_from(gvt);
@@ -179,6 +189,8 @@ class pacer {
   static constexpr duration longest_segment = std::chrono::milliseconds{50};
   /// If GVT has not caught up by then, waiting would cost more than undoing.
   static constexpr int rounds_to_wind_down = 2 * uncommitted_rounds;
+
+  static constexpr std::int64_t least_parallel_events = 2;  // in a round
 
   static bool short_of_memory(const round_summary<Time>& all) {
     return all.memory.history_stuck || all.memory.over_limit();
@@ -211,10 +223,12 @@ class pacer {
   Time recovering_at_{};
   int rounds_left_ = 0;  // of winding down
   std::uint64_t switches_ = 0;
+  bool may_merge_ = false;
 
   // The present segment.
   protocol in_use_ = protocol::automatic;
   bool selecting_ = false;  // whether the selector has chosen the protocol, and will judge the segment
+  std::int64_t rounds_in_segment_ = 0;
   Time end_{};
   duration length_{};
 };

@@ -20,6 +20,7 @@ class rank_selector {
   struct sample {
     double seconds;
     double events;
+    double advance;  ///< of simulated time
     double busy;     ///< the time of all ranks in handlers whose work has stood
     double busiest;  ///< the same for the rank with most
     double bytes;    ///< of all that can move
@@ -45,20 +46,28 @@ class rank_selector {
     rates_[samples_++ % rates_.size()] = last.events / last.seconds;
     if (trial_) return judge_trial();
     save_up(last);
+    // The price allows for the way back, which is the less likely the less the ranks get done.
+    const bool narrow = width_ > least_ &&
+                        narrowing_.due(cost_of(narrower(last)) * std::min(2.0, 2 * last.busy / last.seconds));
+    // An uneven load also makes ranks wait, so that is mended first, unless doing so has not helped.
+    if (width_ > 1 && samples_ > 1 && evening_.due(cost_of(width_)) && !(narrow && evened_ >= 2))
+      return width_;
     if (samples_ < samples_to_judge) return std::nullopt;
-    if (width_ > least_ && narrowing_.due(2 * cost_of(narrower(last)))) return begin_trial(narrower(last));
+    if (narrow) return begin_trial(narrower(last));
     if (width_ < most_ && widening_.due(2 * cost_of(wider()))) return begin_trial(wider());
-    if (width_ > 1 && evening_.due(cost_of(width_))) return width_;
     return std::nullopt;
   }
 
   void moved(int width, double took) {
     slowness_ = std::clamp(slowness_ * took / cost_of(width), slowness_ / 2, slowness_ * 2);
     if (trial_) trial_->lost += 2 * took;
+    evened_ = width == width_ ? evened_ + 1 : 0;
+    if (width == width_) narrowing_.saved /= 2;
     width_ = width;
     settled_for_ = 0;
     samples_ = 0;
     rates_ = {};
+    usual_.rate = 0;
     evening_ = {};
   }
 
@@ -77,6 +86,12 @@ class rank_selector {
     double price = 0;
 
     bool due(double cost) const { return saved >= std::max(price, cost); }
+  };
+
+  /// Each is 0 until it is known.
+  struct character {
+    double rate = 0;
+    double density = 0;  // events in a unit of simulated time
   };
 
   struct trial {
@@ -114,12 +129,24 @@ class rank_selector {
     narrowing_.saved += last.seconds * std::max(share_for_trials, gain / doubt_);
     widening_.saved += last.seconds * share_for_trials;
     evening_.saved = std::max(0.0, evening_.saved + last.busiest - tolerated_imbalance * last.busy / width_);
-    if (samples_ < rates_.size() ||
-        (rate() < changed_model * usual_rate_ && usual_rate_ < changed_model * rate()))
-      return;
-    // What earlier trials have shown may no longer hold.
-    if (usual_rate_ > 0) widening_.price = narrowing_.price = 0, widening_.saved *= 8, doubt_ = 1;
-    usual_rate_ = rate();
+    look_for_change(
+        {samples_ >= rates_.size() ? rate() : 0, last.advance > 0 ? last.events / last.advance : 0});
+  }
+
+  /// If events have become much costlier or denser, or the opposite, earlier trials say little.
+  void look_for_change(const character& now) {
+    const auto changes = [&](double& usual, double latest) {
+      const bool differs =
+          usual > 0 && latest > 0 && std::max(usual, latest) > least_change_ * std::min(usual, latest);
+      if (differs || usual == 0) usual = latest;
+      return differs;
+    };
+    const bool other_rate = changes(usual_.rate, now.rate);
+    if (!changes(usual_.density, now.density) && !other_rate) return;
+    widening_ = {std::max(widening_.saved, widening_.price), 0};
+    narrowing_.price = 0;
+    doubt_ = 1;
+    least_change_ *= 2;  // until a trial is won, so that a model with bursts does not keep setting them off
   }
 
   int begin_trial(int width) {
@@ -129,7 +156,8 @@ class rank_selector {
 
   std::optional<int> judge_trial() {
     const bool won = rate() > clearly_faster * trial_->rate_to_beat;
-    if (!won && samples_ < samples_to_judge) return std::nullopt;
+    const bool hopeless = samples_ > 1 && 3 * rate() < trial_->rate_to_beat;
+    if (!won && !hopeless && samples_ < samples_to_judge) return std::nullopt;
     const trial ended = *std::exchange(trial_, std::nullopt);
     const double slower = std::min(rate(), ended.rate_to_beat), faster = std::max(rate(), ended.rate_to_beat);
     const double price =
@@ -139,7 +167,7 @@ class rank_selector {
     // A step that has paid is soon followed by another in the same direction.
     if (won) (narrow_is_better ? narrowing_ : widening_) = {price, 0};
     if (!narrow_is_better) doubt_ *= 4;
-    usual_rate_ = 0;
+    if (won) least_change_ = changed_model;
     return won ? std::nullopt : std::optional{ended.from};
   }
 
@@ -157,8 +185,10 @@ class rank_selector {
   budget narrowing_;
   budget widening_;
   budget evening_;
-  double doubt_ = 1;       // about the guess that fewer ranks would gain
-  double usual_rate_ = 0;  // or 0 until it is known
+  double doubt_ = 1;  // about the guess that fewer ranks would gain
+  int evened_ = 0;    // moves in a row that have kept the width
+  character usual_;
+  double least_change_ = changed_model;
   std::optional<trial> trial_;
 };
 

@@ -38,6 +38,9 @@ class snapshot_interval {
     return planned;
   }
 
+  /// Says that a copy also costs time when it is given back, and so is never cheap enough to take every time.
+  void expect_costly_freeing() { costly_to_free_ = true; }
+
   double copy_ns() const { return copy_ns_; }
 
   void count_event() { ++seen_.events; }
@@ -66,7 +69,7 @@ class snapshot_interval {
 
  private:
   std::uint32_t events_for(double events_per_restore) const {
-    if (copy_ns_ < cheap_copy_ns) return 1;
+    if (copy_ns_ < cheap_copy_ns && !costly_to_free_) return 1;
     const double best =
         std::min(std::sqrt(2 * copy_ns_ * events_per_restore / replay_ns_), copy_ns_ / negligible_ns);
     return static_cast<std::uint32_t>(std::clamp(best, 1.0, longest_interval));
@@ -97,6 +100,7 @@ class snapshot_interval {
 
   tally seen_;
   moving_average<4> timed_copy_ns_;
+  bool costly_to_free_ = false;
   double copy_ns_ = 0;
   double replay_ns_ = 1;
   double restore_rate_ = 1 / assumed_events_per_restore;

@@ -165,7 +165,8 @@ class committed_output final : public output_stage<typename Model::time> {
     const std::size_t share =
         std::max<std::size_t>(16, merged_at_once / static_cast<std::size_t>(network_->size()));
     const auto before = [](const heading& one, const heading& other) {
-      return std::tie(one.at, one.process) < std::tie(other.at, other.process);
+      return one.at.time != other.at.time ? one.at.time < other.at.time
+                                          : std::tie(one.at, one.process) < std::tie(other.at, other.process);
     };
     for (records rest = ready_;;) {
       const heading own_end = rest.size() > share ? heading{rest[share].key, rest[share].process}

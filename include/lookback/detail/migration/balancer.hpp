@@ -39,6 +39,7 @@ class balancer {
     const bool grouped = line_.units != process_line::finest_for(network_->size()).units;
     enabled_ =
         wanted && network_->size() > 1 && processes_->any_free() && (processes_->all_free() || !grouped);
+    loop_->allow_merging(enabled_ && processes_->all_free());
     if (enabled_ && !selector_) selector_.emplace(network_->size(), processes_->all_free());
   }
 
@@ -100,13 +101,21 @@ class balancer {
     const double busy = take_busy_time();
     recent_busy_ += busy;
     const movable_bytes size = processes_->memory();
-    const rank_selector::sample own{std::max(seconds(spent_), 1e-9),
-                                    static_cast<double>(std::max<std::int64_t>(events_, 0)), busy, busy,
-                                    static_cast<double>(size.states + size.events)};
+    const rank_selector::sample own{
+        std::max(seconds(spent_), 1e-9),
+        static_cast<double>(std::max<std::int64_t>(events_, 0)),
+        static_cast<double>(loop_->gvt().time) - static_cast<double>(std::exchange(gvt_, loop_->gvt().time)),
+        busy,
+        busy,
+        static_cast<double>(size.states + size.events)};
     const auto all =
         all_reduce(*network_, own, [](const rank_selector::sample& low, const rank_selector::sample& high) {
-          return rank_selector::sample{low.seconds, low.events, low.busy + high.busy,
-                                       std::max(low.busiest, high.busiest), low.bytes + high.bytes};
+          return rank_selector::sample{low.seconds,
+                                       low.events,
+                                       low.advance,
+                                       low.busy + high.busy,
+                                       std::max(low.busiest, high.busiest),
+                                       low.bytes + high.bytes};
         });
     in_rounds_ = spent_ = {};
     events_ = 0;
@@ -144,6 +153,7 @@ class balancer {
   duration in_rounds_{};  // this is the same on all ranks
   duration spent_{};
   std::int64_t events_ = 0;
+  Time gvt_{};
   reading last_;
   double recent_busy_ = 0;  // it fades as the counts of events do
 };

@@ -56,6 +56,7 @@ class round_loop {
     return end_segment(last);
   }
 
+  void allow_merging(bool allowed) { pacer_.allow_merging(allowed); }
   int ranks_in_use() const { return ranks_in_use_; }
 
   /// On all ranks, while nothing is speculative or in flight: only the first so many take part in rounds from
@@ -221,7 +222,9 @@ class round_loop {
     std::size_t committed = 0;
     if (pacer_.speculating() && !breakdown_) {
       const std::size_t held = counted_bytes();
+      clock_->charge(activity::communication);
       breakdown_.attempt([&] { committed = local_->collect_fossils(gvt()); });
+      clock_->charge(activity::handling);  // since longer rounds would not save any of it
       meter_.discount(held - std::min(held, counted_bytes()));
     }
     pacer_.adapt(all, {meter_.event_ns(), meter_.event_bytes(), local_->memory().model_bytes, committed});

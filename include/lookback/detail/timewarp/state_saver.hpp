@@ -180,6 +180,7 @@ class state_saver<Model, Process> {
     snapshot_of<Process>* made = copy(state);
     const duration took = clock_->now() - began;
     size_.sample(**made);
+    if (has_marks_) interval_.expect_costly_freeing();
     const auto handled =
         static_cast<double>(local_->counts().events_committed + local_->counts().events_undone);
     const auto handling_ns = static_cast<double>(clock_->spent()[activity::handling].count());
