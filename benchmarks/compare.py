@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Runs benchmarks interleaved, and prints medians, spreads and ratios as Markdown tables.
 
-A peer is a command that prints one JSON object on its last line. For the phold suite that has events_committed
-and run_seconds, and the command may use {lps} {start_events} {remote} {lookahead} {end}. For the graph suite it
+A peer is a command that prints one JSON object on its last line. For the phold and cellular suites that has
+events_committed and run_seconds, and for the first the command may use {lps} {start_events} {remote} {lookahead} {end}. For the graph suite it
 has updates_per_second, and the command may use {graph} {work} {mode} {steps}. For the scripts suite it has
 run_seconds.
 """
@@ -15,6 +15,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 
 import charts
 
@@ -118,7 +119,7 @@ def phold_suite():
     def measure(row):
         heap = " ".join([shlex.quote(str(options.build / "benchmarks/heap_baseline")), *map(str, PHOLD_ROWS[row])])
         rivals = peers(**dict(zip(PHOLD_FIELDS, PHOLD_ROWS[row])))
-        own = {"optimistic, 2 ranks": phold(2, row, "--protocol optimistic"),
+        own = {"optimistic, 2 ranks": phold(2, row, "--protocol optimistic --no-balancing"),
                "optimistic, 1 rank": phold(1, row, "--protocol optimistic"),
                "sequential": phold(1, row, "--protocol sequential")}
         results = interleaved({**own, "heap": heap, **rivals})
@@ -141,7 +142,7 @@ def phold_suite():
 def protocols_suite():
     """The default against the fixed protocols, on 2 ranks."""
     def measure(name, command):
-        results = interleaved({**{p: command(2, f"--protocol {p}") for p in ("sequential", "conservative", "optimistic", "auto")},
+        results = interleaved({**{p: command(2, f"--protocol {p}" + " --no-balancing" * (p != "auto")) for p in ("sequential", "conservative", "optimistic", "auto")},
                                "2 separate runs": [command(None, "--protocol sequential")] * 2})
         return {"model": name, **results, "conservative / sequential": results["conservative"].over(results["sequential"]),
                 "auto / best parallel": results["auto"].over(fastest(results, ("conservative", "optimistic")))}
@@ -154,7 +155,7 @@ def protocols_suite():
 
 def windows_suite():
     """What windows save, on real and on simulated ranks."""
-    fixed = "--protocol optimistic --horizon 0.15"
+    fixed = "--protocol optimistic --horizon 0.15 --no-balancing"
     results = interleaved({"windows": phold(2, "hot", f"--window 0.1 {fixed}"),
                            "--ignore-windows": phold(2, "hot", f"--window 0.1 {fixed} --ignore-windows")})
     table({"hot": name, "rate": runs, "events undone": round(runs.median("events_undone"))} for name, runs in results.items())
@@ -177,7 +178,7 @@ def windows_suite():
     worlds = {"2 real ranks": lambda flags: ours(2, "examples/phold", f"--lps 16 --start-events 1024 --lookahead 0 --end 20 {flags}"),
               "64 simulated ranks": lambda flags: ours(1, "benchmarks/simulated_scaling", f"--lps-per-rank 4 --start-events 64 --end 4 {flags}")}
     for name, key, flags, title in (("undone", "events_undone", fixed, "Events undone, optimistic with a horizon of 0.15"),
-                                    ("rounds", "rounds", "--protocol conservative", "Rounds, conservative at zero lookahead")):
+                                    ("rounds", "rounds", "--protocol conservative --no-balancing", "Rounds, conservative at zero lookahead")):
         series = {world: [run(command(f"{flags} --window {window}"))[key] for window in windows] for world, command in worlds.items()}
         draw(f"window-{name}.svg", charts.lines(title, "window", windows, series))
 
@@ -205,37 +206,54 @@ def scripts_suite() -> None:
 
 
 def models_suite():
-    """Variants of PHOLD at zero lookahead, against the bundled one."""
-    cases = {"bundled PHOLD": None, "plain": "", "4 process and 6 event types": "--model mixed", "64-byte string": "--model string",
-             "64 KiB states, written in order": "--model large-state",
-             "64 KiB states, written at random": "--model scattered-state",
-             "a CSV row per event": "--model output",
-             "half of all events to one process": "--hotspot 0.67", "fan-out of 1,000": "--fan-out 1000",
-             **{f"{name} delays": f"--delays {name}" for name in DELAYS[1:]},
-             "1 microsecond handlers": "--work-ns 1000 --end 20", "10 microsecond handlers": "--work-ns 10000 --end 4"}
-    setups = {"sequential": (1, "sequential"), "optimistic, 2 ranks": (2, "optimistic")}
+    """Models that each differ from PHOLD in one respect, and the PHOLD rows, on 1 and 2 ranks with default options."""
+    variants = {"plain": "", "4 process and 6 event types": "--model mixed", "64-byte string": "--model string",
+                "64 KiB states, written in order": "--model large-state",
+                "64 KiB states, written at random": "--model scattered-state",
+                "256 KiB states": "--model huge-state",
+                "16 states that append to a vector": "--model appending --lps 16 --start-events 1024",
+                "one token among 64": "--model one-token --lps 64 --end 4e6",
+                "a CSV row per event": "--model output",
+                "half of all events to one process": "--hotspot 0.67", "fan-out of 1,000": "--fan-out 1000",
+                **{f"{name} delays": f"--delays {name}" for name in DELAYS[1:]},
+                "1 microsecond handlers": "--work-ns 1000 --end 20", "10 microsecond handlers": "--work-ns 10000 --end 2"}
+    cases = {name: lambda ranks, flags=flags: ours(ranks, "benchmarks/model_rate", flags + " --end 200" * ("--end" not in flags))
+             for name, flags in variants.items()}
+    cases.update({f"PHOLD {row}": lambda ranks, row=row: phold(ranks, row, "") for row in PHOLD_ROWS})
+    cases["PHOLD zero, window 0.1"] = lambda ranks: phold(ranks, "zero", "--window 0.1")
+    cases["queueing"] = lambda ranks: ours(ranks, "examples/queueing", "")
+    table({"model": name, **on_one_and_two(command)} for name, command in cases.items())
 
-    def command(flags, ranks, protocol):
-        program, flags = ("examples/phold", "--lookahead 0") if flags is None else ("benchmarks/model_rate", flags)
-        return ours(ranks, program, f"--protocol {protocol} {flags}" + " --end 200" * ("--end" not in flags))
 
-    results = interleaved({(case, setup): command(cases[case], *setups[setup]) for case in cases for setup in setups})
-    parallel = list(setups)[1]
-    table({"model": case, **{setup: results[case, setup] for setup in setups},
-           "2 ranks / PHOLD": results[case, parallel].over(results["bundled PHOLD", parallel]),
-           "2 ranks / sequential": results[case, parallel].over(results[case, "sequential"])} for case in cases)
+def on_one_and_two(command: Callable[[int], str], rivals: dict[str, str] | None = None) -> dict[str, object]:
+    results = interleaved({"1 rank": command(1), "2 ranks": command(2), **(rivals or {})})
+    row = {"1 rank": results["1 rank"], "2 ranks": results["2 ranks"], "2 / 1": results["2 ranks"].over(results["1 rank"]),
+           "ranks in use": round(results["2 ranks"].median("ranks_in_use"))}
+    if rivals is not None:
+        row["x best peer"] = results["2 ranks"].over(fastest(results, rivals)) if rivals else ""
+    return row
+
+
+def cellular_suite() -> None:
+    """The cellular network with default options. Peers run the even load with a hash table."""
+    def measure(kind: str, load: str) -> dict[str, object]:
+        return {"table, load": f"{kind}, {load}",
+                **on_one_and_two(lambda ranks: ours(ranks, "examples/cellular", f"--table {kind} --load {load}"),
+                                 {} if kind == "list" else peers())}
+
+    table(measure(*case) for case in (("library", "even"), ("std", "even"), ("list", "skewed"), ("list", "moving")))
 
 
 def oversubscribed_suite():
     """The base row on more ranks than there may be cores."""
-    results = interleaved({ranks: phold(ranks, "base", "--protocol optimistic") for ranks in (2, 4, 8)})
+    results = interleaved({ranks: phold(ranks, "base", "--protocol optimistic --no-balancing") for ranks in (2, 4, 8)})
     table({"ranks": ranks, "rate": runs, "/ 2 ranks": runs.over(results[2])} for ranks, runs in results.items())
 
 
 def scaling_suite():
     """Counts on a simulated network."""
     keys = ("messages_per_event", "bytes_per_event", "rounds_per_event_of_a_rank", "peak_bytes_per_rank")
-    reports = ((ranks, run(ours(1, "benchmarks/simulated_scaling", f"--protocol optimistic --ranks {ranks}"))) for ranks in (4, 16, 64, 256, 1024))
+    reports = ((ranks, run(ours(1, "benchmarks/simulated_scaling", f"--protocol optimistic --no-balancing --ranks {ranks}"))) for ranks in (4, 16, 64, 256, 1024))
     table({"simulated ranks": ranks, **{key.replace("_", " "): f"{report[key]:.3g}" for key in keys}} for ranks, report in reports)
 
 

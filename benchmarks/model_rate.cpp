@@ -6,7 +6,19 @@
 int main(int argc, char** argv) {
   using namespace variants;
   using lookback::one_of;
-  enum class kind { plain, mixed, string, large_state, scattered_state, output, eager_queueing, far_counter };
+  enum class kind {
+    plain,
+    mixed,
+    string,
+    large_state,
+    scattered_state,
+    output,
+    eager_queueing,
+    far_counter,
+    huge_state,
+    appending,
+    one_token
+  };
   lookback::engine_program<> program{"The event rate of models that each differ from PHOLD in one respect.",
                                      100};
   parameters model;
@@ -20,7 +32,10 @@ int main(int argc, char** argv) {
                                          {"scattered-state", kind::scattered_state},
                                          {"output", kind::output},
                                          {"eager-queueing", kind::eager_queueing},
-                                         {"far-counter", kind::far_counter}},
+                                         {"far-counter", kind::far_counter},
+                                         {"huge-state", kind::huge_state},
+                                         {"appending", kind::appending},
+                                         {"one-token", kind::one_token}},
                                         "The variant");
   program.option("--lps", model.processes, "Logical processes");
   program.option("--start-events", model.start_events, "Events that each process starts with");
@@ -56,7 +71,10 @@ int main(int argc, char** argv) {
       case kind::mixed: return run(lookback::simulation<four, six>{world, program.options()}, four{});
       case kind::string: return run_one.operator()<wordy, text>();
       case kind::scattered_state: model.scatter = true; [[fallthrough]];
-      case kind::large_state: return run_one.operator()<large>();
+      case kind::large_state: return run_one.operator()<large<8192>>();
+      case kind::huge_state: return run_one.operator()<large<32768>>();
+      case kind::appending: return run_one.operator()<appending>();
+      case kind::one_token: return run_one.operator()<token_holder>();
       case kind::output: return run_one.operator()<emitting, token<0>, sample>();
       case kind::eager_queueing: return run_one.operator()<eager_station>();
       case kind::far_counter: return run_one.operator()<far_counter, one_of<token<0>, token<1>>>();

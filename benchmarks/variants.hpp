@@ -5,6 +5,7 @@
 #include <lookback/simulation.hpp>
 #include <phold/phold.hpp>
 #include <string>
+#include <vector>
 
 #include "delays.hpp"
 
@@ -137,12 +138,13 @@ struct wordy {
   }
 };
 
+template <std::size_t Words>
 struct large {
   static constexpr bool speculative = true;
 
   phold_core core;
   std::uint64_t written = 0;
-  std::array<std::uint64_t, 8192> table{};
+  std::array<std::uint64_t, Words> table{};
 
   void start(auto& ctx) { core.start(ctx); }
 
@@ -150,6 +152,35 @@ struct large {
     core.hash = lookback::mix(core.hash, got.value);
     table[(core.model->scatter ? core.hash : written++) % table.size()] += got.value;
     core.pass_on(ctx, token<0>{core.hash});
+  }
+};
+
+struct appending {
+  static constexpr bool speculative = true;
+
+  phold_core core;
+  std::vector<std::uint64_t> seen{};
+
+  void start(auto& ctx) { core.start(ctx); }
+
+  void handle(const token<0>& got, auto& ctx) {
+    seen.push_back(core.hash = lookback::mix(core.hash, got.value));
+    core.pass_on(ctx, token<0>{core.hash});
+  }
+};
+
+/// There is one event in all.
+struct token_holder {
+  static constexpr bool speculative = true;
+
+  phold_core core;
+
+  static void start(auto& ctx) {
+    if (ctx.self() == lookback::process_id{}) ctx.send(ctx.self(), 0, token<0>{});
+  }
+
+  void handle(const token<0>& got, auto& ctx) const {
+    ctx.send(ctx.processes()[ctx.random().below(core.model->processes)], ctx.random().exponential(), got);
   }
 };
 
