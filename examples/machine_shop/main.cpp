@@ -1,14 +1,12 @@
 #include <lookback/io/simulation_program.hpp>
 #include <lookback/script.hpp>
 
-/// Machines make parts, and break now and then. The one repairer leaves his other work to mend them.
-struct shop {
-  int machines;
-  long parts = 0;
+struct shop {  // Machines make parts and break down. The one repairer leaves other work to mend them.
+  long machines, parts = 0;
   lookback::resource repairer{1};
 
   lookback::script run(auto& ctx) {
-    for (int made = 0; made < machines; ++made) ctx.spawn(failures(ctx));
+    for (long made = 0; made < machines; ++made) ctx.spawn(failures(ctx));
     for (std::optional<double> left;;) {  // of a job that was pre-empted
       const auto busy = co_await repairer.acquire(lookback::priority{2});
       left = co_await ctx.work(left.value_or(30));
@@ -26,11 +24,9 @@ struct shop {
   lookback::script make_parts(auto& ctx, bool& broken) {
     for (;; ++parts) {
       double left = std::max(0.1, ctx.random().normal(10, 2));
-      while (const auto interrupted = co_await ctx.work(left)) {
-        left = *interrupted;
+      for (; const auto rest = co_await ctx.work(left); left = *rest, broken = false) {
         const auto repair = co_await repairer.preempt(lookback::priority{1});
         co_await ctx.hold(30);
-        broken = false;
       }
     }
   }
@@ -38,7 +34,7 @@ struct shop {
 
 int main(int argc, char** argv) {
   lookback::simulation_program<> program{"A machine shop with one repairer. Time is in minutes.", 4'032'000};
-  int machines = 10;
+  long machines = 10;
   program.option("--machines", machines, "Machines in the shop")->check(CLI::Range(1, 1 << 24));
   return program.main(argc, argv, [&](const lookback::communicator& world) {
     lookback::simulation<shop> sim{world, program.options()};

@@ -82,6 +82,35 @@ TEST_CASE("a formatter that throws leaves exactly the earlier records", "[ranks]
   });
 }
 
+TEST_CASE("a formatter without captures runs where records are emitted, with the same result", "[ranks]") {
+  static thread_local std::string refused;
+  const auto format = [](const std::string& line, std::string& text) {
+    if (line == refused) lookback::detail::fail("enough");
+    text += line + '\n';
+  };
+  const scratch_folder folder;
+  const script lines = gossip();
+  on_every_world([&](const communicator& world) {
+    std::vector<std::string> all;
+    auto whole = make(world, 30, lines);
+    whole.on_output([&](const std::string& line) { all.push_back(line); });
+    whole.run_until(30);
+    refused = first_of_any(lookback::detail::simulation_access::run(whole).network(),
+                           all.empty() ? "" : all.at(400));
+
+    auto sim = make(world, 30, lines);
+    std::string expected;
+    write_text(sim, folder / "out.txt", "", format);
+    sim.on_output([&](const std::string& line) { expected += line + '\n'; });
+    CHECK_ERROR(sim.run_until(30), "enough");
+    if (world.rank() == 0) {
+      CHECK(contents_of(folder / "out.txt") == expected);
+      CHECK(std::ranges::count(expected, '\n') == std::ranges::find(all, refused) - all.begin());
+    }
+    total_count(sim);
+  });
+}
+
 TEST_CASE("text in a CSV row stays text", "[io]") {
   std::string row;
   lookback::append_csv_row(row, "plain", "a,b", "say \"x\"", "two\nlines", "=1+1", -0.1, id(7), 'c', true);

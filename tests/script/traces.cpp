@@ -14,6 +14,7 @@ using lookback::priority;
 template <std::size_t Columns>
 script for_each_row(context& ctx, std::vector<std::array<int, Columns>> rows, auto each) {
   std::vector<lookback::script_handle> started;
+  started.reserve(rows.size());
   for (const auto& row : rows)
     started.push_back(ctx.spawn(
         std::apply([&](auto... values) { return each(static_cast<int>(started.size()), values...); }, row)));

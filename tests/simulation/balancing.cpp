@@ -108,7 +108,7 @@ TEST_CASE("a serial model goes to one rank, and spreads out again when it become
 
 TEST_CASE("processes stay where the user has put them, and where memory is short", "[balancing]") {
   on_ranks(2, [](const communicator& world) {
-    const auto diagnose = [&](lookback::options<> options, bool per_rank = false) {
+    const auto diagnose = [&](const lookback::options<>& options, bool per_rank = false) {
       workshop run{world, 512, {.serial_until = 5000}, options};
       if (per_rank) run.sim.on_output([](int) {}, lookback::output_scope::per_rank);
       run.sim.run_until(4000);

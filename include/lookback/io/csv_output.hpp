@@ -28,9 +28,10 @@ void write_csv(Simulation& sim, const std::filesystem::path& path, const std::ve
   std::ranges::copy(columns, names.begin());
   std::string header;
   append(header, names);
-  write_text<Chosen>(
+  detail::add_text_sink<detail::chosen_record<Chosen, Simulation>>(
       sim, path, std::move(header),
-      [=](const auto& record, std::string& text) { append(text, fields_of(record)); }, scope);
+      [=](const auto& record, std::string& text) { append(text, fields_of(record)); }, scope,
+      std::is_empty_v<Fields>);
 }
 
 }  // namespace lookback

@@ -57,7 +57,7 @@ struct server {
 std::string verdict(fault flaw, protocol chosen, int ranks = 2, double from_time = 0) {
   std::vector<std::string> errors;
   on_ranks(ranks, [&](const communicator& world) {
-    lookback::simulation<server, job> sim{world, {.protocol = chosen}};
+    lookback::simulation<server, job> sim{world, {.protocol = chosen, .balancing = false}};
     sim.add(16, [&](std::size_t) { return server{flaw, from_time}; });
     errors.push_back(error_of([&] { sim.run_until(10 * from_time + 50); }));
   });

@@ -18,8 +18,8 @@ class text_sink final : public sink<Record> {
  public:
   using formatter = std::function<void(const Record&, std::string&)>;
 
-  text_sink(output_files::output& target, formatter format)
-      : sink<Record>{target.scope}, target_{&target}, format_{std::move(format)} {}
+  text_sink(output_files::output& target, formatter format, bool stateless)
+      : sink<Record>{target.scope}, target_{&target}, format_{std::move(format)}, stateless_{stateless} {}
 
   void write(const Record& record) override {
     const std::size_t whole_records = text_.size();
@@ -31,7 +31,7 @@ class text_sink final : public sink<Record> {
     }
   }
 
-  bool takes_text() const override { return true; }
+  bool takes_text() const override { return stateless_; }
   void format(const Record& record, std::string& text) override { format_(record, text); }
   void write_text(std::string_view text) override { text_ += text; }
 
@@ -43,6 +43,7 @@ class text_sink final : public sink<Record> {
  private:
   output_files::output* target_;
   formatter format_;
+  bool stateless_;
   std::string text_;
 };
 

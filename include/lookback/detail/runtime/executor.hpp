@@ -8,7 +8,7 @@
 #include "lookback/detail/runtime/event_inspector.hpp"
 #include "lookback/detail/runtime/router.hpp"
 #include "lookback/detail/runtime/wakeup_scheduler.hpp"
-#include "lookback/detail/runtime/window_trust.hpp"
+#include "lookback/detail/runtime/window_gate.hpp"
 #include "lookback/detail/support/handler_scope.hpp"
 #include "lookback/statistics.hpp"
 
@@ -172,7 +172,7 @@ class executor {
   std::size_t run_safe_events(std::size_t budget) {
     if (pending_.any_to_restore()) {
       purge();  // an anti-message must not part from its event
-      pending_.restore_deferred([&](event_type& deferred) { restore_window(deferred); });
+      pending_.restore_deferred([&](event_type& deferred) { gate_.restore(deferred); });
     }
     std::size_t done = run_safe_entries(budget);
     if constexpr (Model::scripted) {
@@ -188,8 +188,7 @@ class executor {
 
   /// The loop of all protocols. It takes up to `budget` entries and returns how many. For each event it calls
   /// `prepare(event)` and then, unless that is a stale wake-up, `handle(handler, slot, delivery, event)`. For
-  /// an anti-message whose event is not pending, it calls `cancel(anti)`, which returns whether it has found
-  /// it.
+  /// an anti-message whose event is not pending, it calls `cancel(anti)`, which says if it finds it.
   ///
   /// The jump to a handler is often mispredicted. What `prepare` does comes before it, and so is not lost
   /// then.
@@ -201,23 +200,12 @@ class executor {
       const event_type* next = take_next(Kept);
       if (next == nullptr) break;
       prefetch();
-      if constexpr (Model::windowed && Kept == sends_are::logged) {
-        if (next->status == event_status::deferred) {
-          next = &(restored_ = *next);
-          restore_window(restored_);
-        } else if (pending_.too_wide(*next)) [[unlikely]] {
-          defer(*next);
-          continue;
-        }
-      }
-      if (windows_.refuses(*next, Kept == sends_are::logged)) [[unlikely]] {
-        requeue_without_window(*next);
-        continue;
-      }
+      next = gate_.admit(next, Kept == sends_are::logged);
+      if (next == nullptr) continue;
       if (next->is_anti()) [[unlikely]] {
         const event_type anti = *next;
         if (!pending_.annihilate(anti) && !cancel(anti)) {
-          look_again_later(anti);
+          gate_.look_again_later(anti);
           continue;
         }
         pending_.count_garbage(-2);
@@ -383,39 +371,6 @@ class executor {
     if constexpr (!inline_payload<Value>) out_.values.release(next);
   }
 
-  /// For an anti-message whose event is neither next in the queue nor in the history. That may be waiting for
-  /// its own time.
-  [[gnu::noinline]] void look_again_later(const event_type& anti) {
-    if (anti.has_window()) return requeue_without_window(anti);
-    fail("process ", processes_.id_of_receiver(anti), " cannot find the event at time ", anti.time,
-         " that is cancelled: window() must depend only on the event and on constants; run the check mode");
-  }
-
-  [[gnu::noinline]] void defer(event_type taken) {
-    pending_.defer_if_too_wide(taken);
-    pending_.requeue(taken);
-  }
-
-  void restore_window(event_type& deferred) {
-    deferred.status = event_status::ordinary;
-    if constexpr (Model::windowed) {
-      processes_.with_receiver(deferred,
-                               [&]<class Process>(process_slot<Model, Process>& receiver, process_id) {
-                                 if (deferred.event_type != Model::wakeup_type) {
-                                   deferred.lookback = queueing_vlt<Model>(receiver.state, deferred);
-                                 } else if constexpr (has_wakeups<Process>) {
-                                   if (!wakeups_.is_stale(receiver, deferred))
-                                     deferred.lookback = wakeups_.vlt_of(receiver.timer.due, receiver.timer);
-                                 }
-                               });
-    }
-  }
-
-  [[gnu::noinline]] void requeue_without_window(event_type taken) {
-    if constexpr (Model::windowed) taken.lookback = taken.time;
-    pending_.requeue(taken);
-  }
-
   [[gnu::cold, gnu::noinline]] void give_up_windows(tie_state<Model>& ties, const event_type& next,
                                                     sends_are kept) {
     windows_.give_up(next.process_type);
@@ -432,7 +387,7 @@ class executor {
   router<Model> router_;
   window_trust<Model> windows_;
   wakeup_scheduler<Model> wakeups_;
-  event_type restored_{};  // the deferred event that is being handled
+  window_gate<Model> gate_{pending_, processes_, windows_};
   event_counts counts_;
   failure<time> failed_;
   time latest_final_{};
