@@ -4,7 +4,6 @@
 struct shop {  // Machines make parts and break down. The one repairer leaves other work to mend them.
   long machines, parts = 0;
   lookback::resource repairer{1};
-
   lookback::script run(auto& ctx) {
     for (long made = 0; made < machines; ++made) ctx.spawn(failures(ctx));
     for (std::optional<double> left;;) {  // of a job that was pre-empted
@@ -24,9 +23,10 @@ struct shop {  // Machines make parts and break down. The one repairer leaves ot
   lookback::script make_parts(auto& ctx, bool& broken) {
     for (;; ++parts) {
       double left = std::max(0.1, ctx.random().normal(10, 2));
-      for (; const auto rest = co_await ctx.work(left); left = *rest, broken = false) {
+      while (const auto rest = co_await ctx.work(left)) {
         const auto repair = co_await repairer.preempt(lookback::priority{1});
         co_await ctx.hold(30);
+        left = *rest, broken = false;
       }
     }
   }

@@ -178,6 +178,69 @@ TEST_CASE("frames are freed when a run ends early, however deep they are nested"
   CHECK(trace_of(plays) == "5 100000\n");
 }
 
+TEST_CASE("destructors in frames may use their process when a run ends early", "[ranks]") {
+  struct on_leaving {
+    std::function<void()> does;
+    ~on_leaving() { does(); }
+  };
+  int left = 0;
+  const auto plays = [&](context& ctx) -> script {
+    lookback::store<int> tools;
+    lookback::condition done;
+    const auto taker = ctx.spawn([&]() -> script { say(ctx, co_await tools.get()); });
+    const auto user = ctx.spawn([&]() -> script {
+      const on_leaving last{[&] {
+        left += tools.try_put(1) && taker.interrupt() ? 1 : 0;
+        done.notify_all();
+        for (const process_id to : {first, second}) ctx.send(to, 1, std::string(100, 'x'));
+      }};
+      co_await lookback::any_of(ctx.hold(10), ctx.receive<std::string>());
+    });
+    co_await lookback::any_of(done.wait(), ctx.receive<std::string>());
+  };
+  for (const int ranks : {1, 2}) {
+    on_ranks(ranks, [&](const communicator& world) {
+      performance run{world, 2, plays};
+      run.sim.run_until(5);
+    });
+  }
+  CHECK(left == 4);
+}
+
+TEST_CASE("a script that adopts a guard is the one that a pre-emption interrupts", "[scripts]") {
+  const auto plays = [](context& ctx) -> script {
+    lookback::resource desk;
+    const auto use = [&](lookback::resource::guard handed) -> script {
+      handed.adopt();
+      say(ctx, (co_await ctx.work(10)).value_or(0));
+    };
+    ctx.spawn(use(co_await desk.acquire(lookback::priority{2})));
+    co_await ctx.hold(3);
+    const auto taken = co_await desk.preempt(lookback::priority{1});
+    co_await ctx.hold(1);
+  };
+  CHECK(trace_of(plays) == "3 7\n");
+}
+
+struct sleeper {
+  static script run(auto& ctx) { co_await ctx.hold(100); }
+};
+
+struct listener {
+  static void handle(note /*got*/, auto& /*ctx*/) {}
+};
+
+TEST_CASE("a run ends at its latest step, even if a handler's event was taken after that", "[scripts]") {
+  on_ranks(1, [](const communicator& world) {
+    lookback::simulation<lookback::one_of<sleeper, listener>, note> sim{world};
+    sim.add(1, [](auto) { return sleeper{}; });
+    sim.add(1, [](auto) { return listener{}; });
+    sim.inject(second, 5, note{});
+    sim.run_until(forever<>);
+    CHECK(sim.now() == std::nextafter(100.0, 101.0));
+  });
+}
+
 TEST_CASE("an exception passes up through nested scripts", "[scripts]") {
   const auto plays = [](context& ctx) -> script {
     const auto inner = ctx.spawn([&]() -> script {

@@ -111,6 +111,32 @@ TEST_CASE("the containers behave like the standard ones, and go back to any mark
   CHECK(restores > 500);
 }
 
+TEST_CASE("a queue that has been moved from is empty", "[values]") {
+  std::array<lookback::state_queue<int>, 2> queues;
+  for (const int value : {1, 2}) queues[0].push(value);
+  queues[0].pop();
+  queues[1] = std::move(queues.front());
+  CHECK(queues[0].empty());
+  CHECK(queues[1].front() == 2);
+}
+
+TEST_CASE("what is moved out of a state and sent does not change when that state is undone", "[values]") {
+  using lookback::detail::copy_mode;
+  using sent_type = std::pair<int, lookback::state_vector<int>>;
+  sent_type state, mark;
+  const auto assign = [](copy_mode::kind mode, sent_type& to, const sent_type& from) {
+    const copy_mode chosen{mode};
+    to = from;
+  };
+  state.second.push_back(1);
+  assign(copy_mode::mark, mark, state);
+  state.second.push_back(2);
+  const sent_type sent = lookback::detail::forward_detached<sent_type>(state);
+  assign(copy_mode::undo, state, mark);
+  CHECK(state.second.size() == 1);
+  CHECK(sent.second.size() == 2);
+}
+
 struct keeper {
   static constexpr bool speculative = true;
 

@@ -90,6 +90,41 @@ TEST_CASE("a server gives each job the first free place, in the order of arrival
   CHECK_ERROR((station{{}, 0}), "a server needs at least one place");
 }
 
+struct counting {
+  ticks last_arrival = -1;
+  int in_order = 0;
+
+  static ticks service_time(ticks length, auto& /*ctx*/) { return length; }
+  void depart(ticks /*job*/, const lookback::stay<ticks>& times, auto& /*ctx*/) {
+    if (std::exchange(last_arrival, times.arrived) < times.arrived) ++in_order;
+  }
+};
+
+/// Sends all jobs at once, and a server handles them in that order.
+struct timetable {
+  static constexpr int jobs = 200'000;
+  bool shuffled;
+
+  void start(auto& ctx) const {
+    for (ticks job = 0; job < jobs; ++job)
+      ctx.send(lookback::process_id{0}, shuffled ? job * 7919 % jobs : job, ticks{jobs});
+  }
+};
+
+TEST_CASE("a server takes many jobs in any order, and may have many places", "[engine]") {
+  using counter = lookback::server<ticks, counting, ticks>;
+  for (const auto& [places, shuffled] : {std::pair{1, true}, {3, true}, {timetable::jobs, false}}) {
+    on_ranks(1, [&](const communicator& world) {
+      lookback::simulation<lookback::one_of<counter, timetable>, ticks, ticks> sim{world};
+      sim.add(1, [&](auto) { return counter{{}, places}; });
+      sim.add(1, [&](auto) { return timetable{shuffled}; });
+      sim.run_until(lookback::forever<ticks>);
+      CHECK(sim.reduce<counter>(0, [](const counter& each) { return each.rules().in_order; }) ==
+            timetable::jobs);
+    });
+  }
+}
+
 TEST_CASE("a network of servers gives one result under every protocol, and across a checkpoint", "[engine]") {
   std::uint64_t undone = 0;
   for (std::uint64_t seed = 0; seed < 12; ++seed) {

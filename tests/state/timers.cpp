@@ -9,7 +9,7 @@ using lookback::communicator;
 using lookback::priority;
 using lookback::protocol;
 
-enum class verb { set, set_late, cancel, gossip, set_early };
+enum class verb { set, set_late, cancel, gossip, set_early, set_anew, clear };
 
 struct order {
   verb does;
@@ -28,6 +28,8 @@ struct alarm_clock {
   void handle(const order& got, auto& ctx) {
     if (got.does == verb::gossip) return gossip(got.key, ctx);
     ctx.emit(lookback::detail::concat(ctx.now(), ":event "));
+    if (got.does == verb::clear) return timers.clear();
+    if (got.does == verb::set_anew) timers = {};
     if (got.does == verb::cancel) return void(timers.cancel(got.key));
     got.does == verb::set_late ? timers.set(got.key, got.at, priority{1}) : timers.set(got.key, got.at);
   }
@@ -77,6 +79,12 @@ std::string trace_of(const std::vector<std::pair<int, order>>& orders) {
     said = run.said;
   });
   return said;
+}
+
+TEST_CASE("timers can be cleared or assigned, and still know the time", "[engine]") {
+  CHECK(trace_of({{0, {verb::set, 1, 9}}, {5, {verb::clear}}}) == "0:event 5:event ");
+  CHECK(trace_of({{0, {verb::set, 1, 9}}, {5, {verb::set_anew, 2, 5}}}) == "0:event 5:event 5:2 ");
+  CHECK_ERROR(trace_of({{5, {verb::set_anew, 2, 4}}}), "a timer is set for the past time 4");
 }
 
 TEST_CASE("timers of one time fire in the order of setting, before that time's events", "[engine]") {

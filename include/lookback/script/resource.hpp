@@ -35,6 +35,11 @@ class resource {
       *this = {};
     }
 
+    /// Makes the calling script the holder, whom a pre-emption interrupts: for a guard that was handed on.
+    void adopt() {
+      if (holds()) holder_ = of_->caller();
+    }
+
    private:
     friend class resource;
 
@@ -80,9 +85,8 @@ class resource {
    public:
     unit_request(resource& of, priority order, bool preempts)
         : request{of.line_, order}, preempts_{preempts} {
-      of.line_.claim();
       made_.of_ = &of;
-      made_.holder_ = script_handle{detail::script_scheduler::current->running_record()};
+      made_.holder_ = of.caller();
       made_.order_ = order;
     }
 
@@ -95,6 +99,11 @@ class resource {
     guard made_;
     bool preempts_;
   };
+
+  script_handle caller() {
+    line_.claim();
+    return script_handle{detail::script_scheduler::current->running_record()};
+  }
 
   bool give(guard& to, bool preempts) {
     if (in_use_ < capacity_) {

@@ -10,6 +10,7 @@
 
 #include "lookback/detail/containers/fifo.hpp"
 #include "lookback/detail/event/model_traits.hpp"
+#include "lookback/detail/queue/sorted_line.hpp"
 #include "lookback/detail/values/comparison.hpp"
 #include "lookback/model/key.hpp"
 
@@ -50,7 +51,7 @@ class server {
   Time unfinished_service(Time now) const {
     Time sum{};
     for (const auto& each : serving_) sum += now - each.began;
-    for (std::size_t index = 0; index < std::min(free_places(), line_.size()); ++index)
+    for (std::size_t index = 0; index < (places_ == 1 ? !line_.empty() : first_ends_.size()); ++index)
       sum += now - beginning_of(index);
     return sum;
   }
@@ -94,17 +95,9 @@ class server {
     last_departure_ = last_departure;
   }
 
-  /// A job goes in from the back, past any later arrivals that were handled first.
   [[gnu::always_inline]] void admit(const event_key<Time>& at, Time service, const Job& job) {
-    waiting_job* place = &line_.push();
-    const waiting_job* const first = &line_[0];
-    for (; place != first && place[-1].time > at.time; --place) *place = std::move(place[-1]);
-    for (; place != first && place[-1].follows_at_same_time(at); --place) *place = std::move(place[-1]);
-    place->time = at.time;
-    place->service = service;
-    place->order = at.order;
-    place->tie = at.tie.word();
-    place->job = job;
+    const std::size_t unchanged = line_.insert({at.time, at.order, at.tie.word(), job, service});
+    if (places_ > 1) place_jobs_from(unchanged);
   }
 
  private:
@@ -117,8 +110,9 @@ class server {
     Job job;
     Time service;
 
-    bool follows_at_same_time(const event_key<Time>& other) const {
-      return time == other.time && std::pair{tie, order} > std::pair{other.tie.word(), other.order};
+    bool precedes(const waiting_job& other) const {
+      return time < other.time ||
+             (time == other.time && std::pair{tie, order} < std::pair{other.tie, other.order});
     }
   };
 
@@ -135,7 +129,7 @@ class server {
 
   static auto members(auto& self) {
     return std::tie(self.rules_, self.places_, self.line_, self.last_departure_, self.serving_, self.freed_,
-                    self.begun_, self.last_arrival_);
+                    self.first_ends_, self.begun_, self.last_arrival_);
   }
 
   std::size_t free_places() const { return places_ - serving_.size(); }
@@ -147,18 +141,25 @@ class server {
     return std::max(free_since, line_[index].time);
   }
 
+  Time first_end() const {
+    return !first_ends_.empty() ? first_ends_.back() : serving_.empty() ? forever<Time> : serving_[0].ends;
+  }
+
+  /// Finds the jobs in line that get a place before the next departure. Those before `index` are known.
+  void place_jobs_from(std::size_t index) {
+    first_ends_.resize(index = std::min(index, first_ends_.size()));
+    for (; index < free_places() && line_.reach(index) && line_[index].time < first_end(); ++index)
+      first_ends_.push_back(
+          std::min(first_end(), detail::later_by(beginning_of(index), line_[index].service)));
+  }
+
   std::optional<wakeup<Time>> next_of_several() const {
-    Time first_end = serving_.empty() ? forever<Time> : serving_[0].ends;
-    Time arrival = last_arrival_;  // of the last job that has a place
-    std::size_t placed = 0;
-    for (; placed < std::min(free_places(), line_.size()) && line_[placed].time < first_end; ++placed) {
-      first_end = std::min(first_end, detail::later_by(beginning_of(placed), line_[placed].service));
-      arrival = line_[placed].time;
-    }
-    if (first_end == forever<Time>) return std::nullopt;
+    const Time end = first_end();
+    if (end == forever<Time>) return std::nullopt;
+    const std::size_t placed = first_ends_.size();
+    const Time arrival = placed == 0 ? last_arrival_ : line_[placed - 1].time;  // of the last with a place
     // While a place is free, any job that arrives in time may overtake.
-    return wakeup<Time>{
-        first_end, placed == free_places() ? arrival : std::max(arrival, detail::just_before(first_end))};
+    return wakeup<Time>{end, placed == free_places() ? arrival : std::max(arrival, detail::just_before(end))};
   }
 
   /// Gives places to the jobs on which the next departure depends, and takes out the one that leaves.
@@ -175,17 +176,19 @@ class server {
     waiting_job finished = std::move(serving_.back().held);
     serving_.pop_back();
     freed_.push() = now;
+    place_jobs_from(0);
     return finished;
   }
 
   Rules rules_;
   std::uint64_t places_;
-  detail::fifo<waiting_job> line_;  // by key; its first jobs may be in service
+  detail::sorted_line<waiting_job> line_;  // its first jobs may be in service
   Time last_departure_{};
 
   // For several places. Only a departure moves jobs from the line to here, since arrivals come in any order.
   std::vector<served_job> serving_;  // a heap
   detail::fifo<Time> freed_;         // since when each place is free, if it has been used
+  std::vector<Time> first_ends_;     // for each job in line that has a place, the first departure up to it
   std::uint64_t begun_ = 0;
   Time last_arrival_{};  // of the jobs that have been moved
 };

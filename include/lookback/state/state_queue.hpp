@@ -19,6 +19,16 @@ class state_queue {
   using value_type = T;
   using size_type = std::size_t;
 
+  state_queue() = default;
+  state_queue(const state_queue&) = default;
+  state_queue(state_queue&& other) noexcept
+      : array_{std::move(other.array_)}, popped_{std::exchange(other.popped_, 0)} {}
+  state_queue& operator=(state_queue other) noexcept {
+    array_ = std::move(other.array_);
+    popped_ = other.popped_;
+    return *this;
+  }
+
   size_type size() const { return array_.size() - popped_; }
   bool empty() const { return size() == 0; }
 

@@ -48,6 +48,12 @@ class timers {
     return true;
   }
 
+  void clear() {
+    require_in_order();
+    places_.clear();
+    keys_.clear();
+  }
+
   /// When a timer is due, if it is set.
   std::optional<Time> due(const Key& key) const {
     const auto found = places_.find(key);
@@ -57,7 +63,8 @@ class timers {
   /// Cancels the next timer if it is due now, and gives its key: for a `wake` that handles several at once.
   std::optional<Key> take_due() {
     require_in_order();
-    return keys_.empty() || keys_.begin()->first.time > now_ ? std::nullopt : std::optional{take_first()};
+    return keys_.empty() || keys_.begin()->first.time > present_.now ? std::nullopt
+                                                                     : std::optional{take_first()};
   }
 
   bool contains(const Key& key) const { return places_.contains(key); }
@@ -80,13 +87,26 @@ class timers {
     auto operator<=>(const place&) const = default;
   };
 
+  /// The event being handled, which the engine gives before each handler. It is no part of the value, so
+  /// assigning other timers leaves it.
+  struct present_event {
+    Time now{};
+    std::uint32_t next_depth = 0;
+    bool has_window = false;
+
+    present_event() = default;
+    present_event(const present_event&) = default;
+    present_event& operator=(const present_event& /*other*/) noexcept { return *this; }
+  };
+
   static auto members(auto& self) { return std::tie(self.places_, self.keys_); }
 
   void put(const Key& key, auto when, int priority) {
     require_in_order();
     const Time at = detail::checked_time<Time>(when, "timer's time") + Time{};  // -0 becomes +0
-    if (at < now_) detail::fail("a timer is set for the past time ", at, ": set it for now() or later");
-    place made{at, at == now_ ? next_depth_ : 0, priority, ~std::uint64_t{}};
+    if (at < present_.now)
+      detail::fail("a timer is set for the past time ", at, ": set it for now() or later");
+    place made{at, at == present_.now ? present_.next_depth : 0, priority, ~std::uint64_t{}};
     const auto [own, added] = places_.try_emplace(key);
     if (!added) keys_.erase(own->second);
     const auto after = keys_.upper_bound(made);
@@ -104,7 +124,7 @@ class timers {
   }
 
   void require_in_order() const {
-    if (has_window_)
+    if (present_.has_window)
       detail::fail("an event with a window changes a timer, but their order matters: remove the window");
   }
 
@@ -124,10 +144,7 @@ class timers {
   std::map<Key, place> places_;
   std::map<place, Key> keys_;
 
-  // The event being handled, which the engine gives before each handler. It is no part of the value.
-  Time now_{};
-  std::uint32_t next_depth_ = 0;
-  bool has_window_ = false;
+  present_event present_;
 };
 
 namespace detail {
@@ -136,9 +153,9 @@ namespace detail {
 struct timer_access {
   template <class Timers>
   static void begin_event(Timers& own, const key<typename Timers::time>& at, bool has_window) {
-    own.now_ = at.time;
-    own.next_depth_ = at.tie.depth() + 1;
-    own.has_window_ = has_window;
+    own.present_.now = at.time;
+    own.present_.next_depth = at.tie.depth() + 1;
+    own.present_.has_window = has_window;
   }
 
   /// The place of the next timer, or null.

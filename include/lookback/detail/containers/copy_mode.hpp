@@ -1,7 +1,11 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
+
+#include "lookback/detail/values/structure.hpp"
 
 namespace lookback::detail {
 
@@ -26,5 +30,26 @@ class [[nodiscard]] copy_mode {
  private:
   kind outer_;
 };
+
+template <std::copyable T>
+class journaled_array;
+
+struct journaled_part {
+  template <class T>
+  static constexpr finding at() {
+    return forms::is<std::remove_cv_t<T>, journaled_array> ? finding::found : finding::look_inside;
+  }
+};
+
+/// Forwards a value that the engine is to keep. One that was moved out of a state would still share its
+/// storage with that state's marks, and change with a rollback, so it is copied.
+template <class Value>
+decltype(auto) forward_detached(std::remove_reference_t<Value>& value) {
+  using type = std::remove_cvref_t<Value>;
+  if constexpr (contains<type, journaled_part>::value && deeply_copyable<type>)
+    return std::as_const(value);
+  else
+    return std::forward<Value>(value);
+}
 
 }  // namespace lookback::detail

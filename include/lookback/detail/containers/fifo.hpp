@@ -33,6 +33,12 @@ class fifo {
     return first;
   }
 
+  T pop_back() {
+    T last = std::move(items_.back());
+    items_.pop_back();
+    return last;
+  }
+
   bool operator==(const fifo& other) const { return std::ranges::equal(held(), other.held(), equivalent<T>); }
 
  private:

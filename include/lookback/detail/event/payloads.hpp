@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "lookback/detail/containers/copy_mode.hpp"
 #include "lookback/detail/containers/pool.hpp"
 #include "lookback/detail/event/event.hpp"
 #include "lookback/detail/event/model_traits.hpp"
@@ -30,7 +31,7 @@ class payloads {
       auto& store = std::get<store_for<type>>(stores_);
       store.prefetch_spares();
       box<type>* made = store.boxes.take();
-      made->heap = store.size.measure(made->value.emplace(std::forward<Value>(value)));
+      made->heap = store.size.measure(made->value.emplace(forward_detached<Value>(value)));
       store.heap += made->heap;
       made->references = 1;
       std::memcpy(into.payload.data(), &made, sizeof(void*));

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "lookback/detail/containers/copy_mode.hpp"
 #include "lookback/detail/event/model_traits.hpp"
 #include "lookback/detail/values/footprint.hpp"
 #include "lookback/model/key.hpp"
@@ -38,7 +39,7 @@ class record_log {
   void set_history_index(std::uint64_t index) { history_index_ = index; }
 
   void add(const key<typename Model::time>& at, process_id process, auto&& record) {
-    records_.push_back({at, process, std::forward<decltype(record)>(record), history_index_});
+    records_.push_back({at, process, forward_detached<decltype(record)>(record), history_index_});
     record_size_.sample(records_.back().record);
   }
 

@@ -78,6 +78,7 @@ class process_mover final : public movable_processes {
   }
 
   [[gnu::cold]] std::uint64_t move(endpoint& network, const division& next) override {
+    if constexpr (Model::wakes_and_windows) share_window_trust(network);
     placements places = placements_for(next, network.rank());
     lean_vector<parcel> parcels;
     std::uint64_t left = 0;
@@ -97,6 +98,17 @@ class process_mover final : public movable_processes {
     writer out{content};
     std::array<std::uint32_t, Model::process_types> counts{};
   };
+
+  /// A process may have shown on its old rank that its type's windows must not be used.
+  void share_window_trust(endpoint& network) {
+    std::vector<int> given_up(Model::process_types);
+    for (std::size_t type = 0; type < given_up.size(); ++type)
+      given_up[type] = local_->windows().given_up(type);
+    given_up = sum_of_all(network, given_up);
+    for (std::size_t type = 0; type < given_up.size(); ++type) {
+      if (given_up[type] > 0) local_->windows().give_up(type);
+    }
+  }
 
   placements placements_for(const division& next, int rank) const {
     placements made;

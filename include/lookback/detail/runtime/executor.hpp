@@ -360,7 +360,7 @@ class executor {
     show(next);
     // This event will not be in the history, so the next speculative one cannot build on an older snapshot.
     if constexpr (!small_state<Process>) receiver.snapshots.countdown = snapshot_cursor::broken_off;
-    latest_final_ = Model::windowed ? std::max(latest_final_, next.time) : next.time;
+    latest_final_ = Model::windowed || Model::scripted ? std::max(latest_final_, next.time) : next.time;
     const auto before = out_.here();
     try {
       invoke<sends_are::final>(chosen, receiver, to, next);

@@ -175,8 +175,11 @@ class active_process : public context<Model> {
                       process_->holds.empty() && process_->messages.receivers() == 0 ? steps_left() : 0);
   }
 
-  [[gnu::noinline]] void run_all_due() {
-    for (std::uint64_t left = most_steps_at_once; task* next = scheduler_.next_due(); resume(*next)) {
+  [[gnu::noinline]] void run_all_due() { run_each(&script_scheduler::next_due); }
+  [[gnu::noinline]] void run_all_urgent() { run_each(&script_scheduler::next_urgent); }
+
+  [[gnu::always_inline]] void run_each(task* (script_scheduler::*take)()) {
+    for (std::uint64_t left = most_steps_at_once; task* next = (scheduler_.*take)(); resume(*next)) {
       if (left-- == 0) {
         fail("scripts have taken ", most_steps_at_once,
              " steps while no time has passed: they are probably in an endless loop; give it a hold");
@@ -196,8 +199,10 @@ class active_process : public context<Model> {
     do {
       waiter& first = *holds.top().node;
       holds.pop();
-      for (task* next = scheduler_.end_wait_now(first); next != nullptr; next = scheduler_.next_urgent())
+      if (task* const next = scheduler_.end_wait_now(first)) {
         resume(*next);
+        if (scheduler_.any_due()) run_all_urgent();
+      }
     } while (bits_of(step_.time) == last.bits && !holds.empty() && !(last < holds.top().order));
   }
 

@@ -77,16 +77,17 @@ class mailbox_index {
 
   struct channel {
     intrusive_list<waiter> receivers;
-    intrusive_list<item> on_link;   // in the order of sending; this and the next only for one sender
-    intrusive_list<item> off_link;  // by key
-    item* found = nullptr;          // what the first receive would take; if set, this is in `matches_`
+    intrusive_list<item> on_link;  // in the order of sending; this and the next only for one sender
+    priority_list<key_type, item> off_link;
+    item* found = nullptr;  // what the first receive would take; if set, this is in `matches_`
     std::uint32_t place = 0;
 
     item* first() {
       item* const oldest = on_link.empty() ? nullptr : &on_link.front();
-      if (off_link.empty() || (oldest != nullptr && oldest->held.key() < off_link.front().held.key()))
-        return oldest;
-      return &off_link.front();
+      item* const earliest = Model::windowed ? off_link.first() : nullptr;
+      return earliest == nullptr || (oldest != nullptr && oldest->held.key() < earliest->held.key())
+                 ? oldest
+                 : earliest;
     }
   };
 
@@ -99,11 +100,7 @@ class mailbox_index {
   void join_link(item& arrived) {
     channel& own = links_[arrived.held.link.word()];
     if constexpr (Model::windowed) {
-      if (!arrived.held.on_link) {
-        auto after = own.off_link.rbegin();
-        while (after != own.off_link.rend() && arrived.held.key() < after->held.key()) ++after;
-        return void(own.off_link.insert(after.base(), arrived));
-      }
+      if (!arrived.held.on_link) return own.off_link.push(arrived.held.key(), arrived);
     }
     own.on_link.push_back(arrived);
   }

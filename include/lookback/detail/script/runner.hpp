@@ -30,10 +30,17 @@ class script_runner {
   script_runner(const script_runner&) = delete;
   script_runner& operator=(const script_runner&) = delete;
 
-  /// Frames that are freed now must not wake anything, not even in a simulation whose script owns this one.
+  /// The destructors in a frame may still use their process and its context, but nothing that they make due
+  /// is run, and nothing that they send leaves the rank.
   ~script_runner() {
-    const script_scheduler::scope none{nullptr};
-    processes_.clear();
+    closing_ = true;
+    const script_scheduler::scope running{&active().scheduler()};
+    for (const auto step : {&script_scheduler::cancel_waits, &script_scheduler::free_tasks}) {
+      for (process& own : processes_) {
+        active().enter(own, long_ago<time>, 0);
+        (active().scheduler().*step)();
+      }
+    }
   }
 
   void add(std::size_t type, std::size_t count) {
@@ -128,7 +135,7 @@ class script_runner {
     const std::uint32_t slot = local_->processes().ids(sent.process_type).where.slot(sent.receiver_index());
     if (slot != placement::elsewhere && mailbox_takes<Model>[sent.process_type][sent.event_type])
       return deliver(sent, slot);
-    local_->routes().route(sent);
+    closing_ ? local_->out().values.release(sent) : local_->routes().route(sent);
   }
 
   /// Puts an event in a mailbox, which takes over its reference to its value.
@@ -270,6 +277,7 @@ class script_runner {
   executor<Model>* local_;
   bool runs_ahead_;
   bool starting_ = true;  // there is no cap yet
+  bool closing_ = false;
   script_context<Model> context_;
   large_vector<process> processes_;  // by type and slot
   std::array<std::size_t, Model::process_types> first_of_type_{};

@@ -63,6 +63,20 @@ class script_scheduler {
     running_ = nullptr;
   }
 
+  // When a simulation ends, each of these is called for all of its processes in turn.
+
+  void cancel_waits() {
+    tasks_->for_each([](task& each) {
+      if (!std::exchange(each.ended, true) && each.what != nullptr) each.what->cancel(each);
+    });
+    abandon();
+  }
+
+  void free_tasks() {
+    tasks_->clear();
+    abandon();
+  }
+
   // Ending waits. The waiter must have left the place where it was served.
 
   void end_wait(waiter& own) {
@@ -91,7 +105,7 @@ class script_scheduler {
 
   // Each returns the task to resume next, or null.
 
-  task* next_urgent() { return !any_due_ || urgent_.empty() ? nullptr : take_turn(pop(urgent_)); }
+  task* next_urgent() { return urgent_.empty() ? nullptr : take_turn(pop(urgent_)); }
 
   task* next_due() {
     task* next = nullptr;

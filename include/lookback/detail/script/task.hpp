@@ -54,9 +54,12 @@ class task_set {
   task_set(const task_set&) = delete;
   task_set& operator=(const task_set&) = delete;
 
+  ~task_set() { clear(); }
+
   /// The latest goes first, since it may refer to what lies in an earlier one's frame.
-  ~task_set() {
-    while (!records_.empty()) remove(*records_.back().subject);
+  void clear() {
+    while (!records_.empty() || first_.innermost != nullptr)
+      remove(records_.empty() ? first_ : *records_.back().subject);
   }
 
   task& first() { return first_; }
@@ -85,9 +88,9 @@ class task_set {
   }
 
   /// Calls `use(task)` for those that have not ended, in the order of starting.
-  void for_each(auto&& use) const {
-    if (first_.innermost != nullptr && first_.record == nullptr) use(first_);
-    for (const task_record& each : records_) use(*each.subject);
+  void for_each(this auto& self, auto&& use) {
+    if (self.first_.innermost != nullptr && self.first_.record == nullptr) use(self.first_);
+    for (const task_record& each : self.records_) use(*each.subject);
   }
 
  private:
