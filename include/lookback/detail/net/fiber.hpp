@@ -46,8 +46,7 @@ class fiber {
     inside_ = std::move(inside_).resume();
     arrive(saved, nullptr);
     swap_exceptions();
-    // The stack is unmapped now, and its addresses may be mapped again for anything.
-    if (sanitized() && finished()) __asan_unpoison_memory_region(own_stack_.bottom, own_stack_.size);
+    if (sanitized() && finished()) release_sanitizer_memory();
   }
 
   /// Called by the body: returns to whoever resumed it.
@@ -80,6 +79,18 @@ class fiber {
     if (sanitized()) __sanitizer_finish_switch_fiber(saved, &from->bottom, &from->size);
   }
 
+  /// The sanitizer keeps frames of its own for each fiber, and frees them at a switch that saves nothing. At
+  /// the real last switch Boost still needs them, so this pretends to make another.
+  [[gnu::no_sanitize_address]] void release_sanitizer_memory() {
+    void* saved = nullptr;
+    __sanitizer_start_switch_fiber(&saved, outer_stack_.bottom, outer_stack_.size);
+    __sanitizer_finish_switch_fiber(last_saved_, nullptr, nullptr);
+    __sanitizer_start_switch_fiber(nullptr, outer_stack_.bottom, outer_stack_.size);
+    __sanitizer_finish_switch_fiber(saved, nullptr, nullptr);
+    // The stack is unmapped now, and its addresses may be mapped again for anything.
+    __asan_unpoison_memory_region(own_stack_.bottom, own_stack_.size);
+  }
+
   void create() {
     boost::context::protected_fixedsize_stack allocator{stack_bytes};
     const auto memory = allocator.allocate();
@@ -89,8 +100,7 @@ class fiber {
                  arrive(nullptr, &outer_stack_);
                  outside_ = std::move(outside);
                  body_();
-                 void* saved = nullptr;
-                 leave(&saved, outer_stack_);
+                 leave(&last_saved_, outer_stack_);
                  return std::move(outside_);
                }};
   }
@@ -106,6 +116,7 @@ class fiber {
   bool started_ = false;
   boost::context::fiber inside_;
   boost::context::fiber outside_;
+  void* last_saved_ = nullptr;  // by the sanitizer, when the body has returned
   stack own_stack_;
   stack outer_stack_;
   std::array<void*, 2> exceptions_{};
