@@ -100,6 +100,8 @@ endforeach()
 foreach(ranks 1 2 3 5)
   lookback_test(mpirun_${ranks} LABEL unit RANKS ${ranks} COMMAND ${unit_tests} [ranks])
 endforeach()
+# These send as if they were on different nodes.
+set_property(TEST mpirun_3 APPEND PROPERTY ENVIRONMENT LOOKBACK_SHARED_MEMORY=0)
 foreach(script examples circuit recovery docs mistakes mpi_failures packaging)
   lookback_test(programs_${script} LABEL programs COMMAND Python3::Interpreter -m unittest test_${script})
 endforeach()

@@ -28,7 +28,7 @@ struct port_change {
 struct output_stage {
   lookback::constant<plan> shared;
   std::uint32_t number;  ///< of the cell, its net and its process
-  std::int16_t delay;
+  wiring own;            ///< a copy, which the engine fetches with the state
   bool level = false;
   bool wanted = false;
   bool settling = false;
@@ -39,8 +39,8 @@ struct output_stage {
   /// Returning to the present level cancels the wake-up.
   void aim(bool target, auto& ctx) {
     if (std::exchange(wanted, target) == target) return;
-    due = ctx.now() + delay;
-    if (delay == 0 && !std::exchange(settling, true)) ctx.send(ctx.self(), 0, settle{});
+    due = own.order > 0 ? shared->start_of_step(ctx.now()) + own.order : ctx.now() + own.delay;
+    if (own.delay == 0 && !std::exchange(settling, true)) ctx.send(ctx.self(), 0, settle{});
   }
 
   /// The same, for a cell that has a delay and chooses the time itself.
@@ -50,7 +50,7 @@ struct output_stage {
   }
 
   std::optional<lookback::wakeup<ticks>> next_change() const {
-    if (wanted == level || delay == 0) return std::nullopt;
+    if (wanted == level || own.delay == 0) return std::nullopt;
     return lookback::wakeup<ticks>{due};
   }
 
@@ -69,9 +69,8 @@ struct output_stage {
   void drive(bool target, auto& ctx) {
     if (level == target) return;
     level = wanted = target;
-    const cell& driver = layout();
-    for (const pin& to : driver.fanout) ctx.send(lookback::process_id{to.cell}, 0, toggle{to.index});
-    if (driver.is_port) ctx.emit({ctx.now(), number, target});
+    for (const pin& to : shared->fanout(own)) ctx.send(lookback::process_id{to.cell}, 0, toggle{to.index});
+    if (own.is_port) ctx.emit({shared->shown_time(ctx.now()), number, target});
   }
 };
 
@@ -81,11 +80,15 @@ struct gate {
   output_stage output;
   pin_values pins{};
 
-  void start(auto& ctx) { output.aim(output.layout().function(pins), ctx); }
+  bool value() const {
+    return output.own.is_wide ? output.layout().function(pins) : (output.own.truth_table >> pins[0] & 1) != 0;
+  }
+
+  void start(auto& ctx) { output.aim(value(), ctx); }
 
   void handle(const toggle& input, auto& ctx) {
     pins[input.pin / 64] ^= std::uint64_t{1} << input.pin % 64;
-    output.aim(output.layout().function(pins), ctx);
+    output.aim(value(), ctx);
   }
 
   void handle(const settle& /*step*/, auto& ctx) { output.finish_settling(ctx); }
@@ -177,7 +180,7 @@ inline void populate(simulation& sim, lookback::constant<plan> shared, const std
         end - first,
         [&](std::size_t index) {
           const auto number = first + static_cast<std::uint32_t>(index);
-          return Process{{shared, number, static_cast<std::int16_t>(shared->delay(number))}};
+          return Process{{shared, number, shared->wiring_of(number)}};
         },
         where);
     first = end;

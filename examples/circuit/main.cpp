@@ -9,12 +9,12 @@
 
 namespace {
 
-std::vector<int> split_by_wiring(const circuit::netlist& design, int ranks) {
+lookback::topology topology_of(const circuit::netlist& design) {
   lookback::topology wiring{std::vector<double>(design.cells.size(), 1), {}};
   for (std::uint32_t number = 0; number < design.cells.size(); ++number) {
     for (const std::uint32_t input : design.cells[number].inputs) wiring.links.push_back({input, number});
   }
-  return lookback::metis_parts(wiring, ranks);
+  return wiring;
 }
 
 /// Shows what a netlist may leave unsaid: which inputs are clocks, and how latches start.
@@ -57,8 +57,9 @@ int main(int argc, char** argv) {
     circuit::simulation sim{world, program.options()};
     const auto shared = sim.share(circuit::plan{std::move(design), setup});
     circuit::populate(sim, shared,
-                      program.partition_name() == "graph" ? split_by_wiring(shared->design, world.size())
-                                                          : std::vector<int>{});
+                      program.partition_name() == "graph"
+                          ? lookback::metis_parts(world, [&] { return topology_of(shared->design); })
+                          : std::vector<int>{});
     if (!vcd.empty()) circuit::write_vcd(sim, shared->design, vcd);
     program.run(sim, shared->end());
 

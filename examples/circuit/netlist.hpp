@@ -69,6 +69,17 @@ struct cell {
   std::vector<std::uint32_t> inputs;
   std::string net;
 
+  /// Whether the function has too many inputs for a truth table in one word.
+  bool is_wide() const { return inputs.size() > 6; }
+
+  /// Bit i is the output for the pins whose values spell i.
+  std::uint64_t truth_table() const {
+    std::uint64_t table = 0;
+    for (std::uint64_t pins = 0; !is_wide() && pins >> inputs.size() == 0; ++pins)
+      table |= std::uint64_t{function({pins})} << pins;
+    return table;
+  }
+
   bool edge_triggered() const { return on == trigger::rising_edge || on == trigger::falling_edge; }
 };
 

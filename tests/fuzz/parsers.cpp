@@ -74,13 +74,21 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   detail::attempt([&] {
     lookback::line_reader lines{in, "input"};
     const auto ignore = [](auto...) {};
-    if (parser == "metis") detail::metis_parser{lines}.parse(ignore, ignore);
-    if (parser == "matrix") detail::matrix_market_parser{lines}.parse(ignore);
+    if (parser == "metis") {
+      detail::metis_parser file{lines};
+      file.check(file.parse(ignore, ignore));
+    }
+    if (parser == "matrix") {
+      detail::matrix_market_parser file{lines};
+      file.check(file.parse(ignore));
+    }
     if (parser == "edges") {
       const lookback::graph_file_options options;
       lookback::node_names names;
-      if (detail::format_of(lines, "", options) == lookback::graph_format::edge_list)
-        detail::edge_list_parser{lines, options, names}.parse(ignore);
+      if (detail::format_of(lines, "", options) != lookback::graph_format::edge_list) return;
+      detail::edge_list_parser file{lines, options, names};
+      file.parse_first(ignore);
+      file.check(file.parse(ignore));
     }
     if (parser == "checkpoint") resume_from(input);
     if (parser == "blif") {

@@ -17,6 +17,8 @@ void use_the_network() {
   const bytes long_message(1 << 20);
   on_any_rank(network, first_of_any(network, long_message).empty());
 
+  for (int polls = 0; polls < 1000; ++polls) network.idle();
+
   // The destructor finds a receive that is posted, and a send that is open.
   bytes none;
   network.receive(any_rank, channel::departure, none);
@@ -43,6 +45,7 @@ INTERPOSE(MPI_Comm_set_attr, (MPI_Comm a, int b, void* c), (a, b, c))
 INTERPOSE(MPI_Comm_delete_attr, (MPI_Comm a, int b), (a, b))
 INTERPOSE(MPI_Isend, (const void* a, int b, MPI_Datatype c, int d, int e, MPI_Comm f, MPI_Request* g), (a, b, c, d, e, f, g))
 INTERPOSE(MPI_Irecv, (void* a, int b, MPI_Datatype c, int d, int e, MPI_Comm f, MPI_Request* g), (a, b, c, d, e, f, g))
+INTERPOSE(MPI_Iprobe, (int a, int b, MPI_Comm c, int* d, MPI_Status* e), (a, b, c, d, e))
 INTERPOSE(MPI_Mprobe, (int a, int b, MPI_Comm c, MPI_Message* d, MPI_Status* e), (a, b, c, d, e))
 INTERPOSE(MPI_Mrecv, (void* a, int b, MPI_Datatype c, MPI_Message* d, MPI_Status* e), (a, b, c, d, e))
 INTERPOSE(MPI_Get_count, (const MPI_Status* a, MPI_Datatype b, int* c), (a, b, c))

@@ -18,7 +18,7 @@ for rank in 0 1; do
 done
 
 run() {
-  PMIX_MCA_ptl_tcp_if_include=hub PMIX_MCA_ptl_tcp_remote_connections=1 timeout 300 \
+  LOOKBACK_SHARED_MEMORY=0 PMIX_MCA_ptl_tcp_if_include=hub PMIX_MCA_ptl_tcp_remote_connections=1 timeout 300 \
     mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl tcp,self --mca btl_tcp_if_include 10.77.0.0/24 \
     -n 1 ip netns exec rank0 "$@" : -n 1 ip netns exec rank1 "$@"
 }

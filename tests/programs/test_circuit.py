@@ -27,6 +27,13 @@ class Circuit(Case):
             if shutil.which("vcd2fst"):
                 self.succeed(["vcd2fst", "out.vcd", "out.fst"])
 
+    def test_gates_without_delay_show_no_glitch(self) -> None:
+        self.write(netlists.arithmetic(8))
+        report = self.report(0, CIRCUIT, "c.blif --vectors 50 --delay zero --vcd out.vcd")
+        times = [int(line[1:]) for line in (self.folder / "out.vcd").read_text().splitlines() if line.startswith("#")]
+        self.assertEqual(times, [vector * report["period"] for vector in range(50)])
+        self.assertLess(report["events_committed"], self.report(0, CIRCUIT, "c.blif --vectors 50")["events_committed"])
+
     def test_buses_are_set_and_read(self):
         self.write(netlists.arithmetic(8))
         self.assertEqual(self.report(2, CIRCUIT, "--set a=0x1f --set b=200 c.blif")["outputs"], {"sum": "0xe7", "product": "0x1838"})

@@ -195,10 +195,10 @@ TEST_CASE("random scripts give the oracle's result at every stop, on 1 to 16 ran
         .ignore_windows = choice.bernoulli(0.05)};
     CAPTURE(seed, ranks, options.protocol);
     lookback::simulate_network(
-        {.ranks = ranks,
-         .seed = seed,
-         .latency = std::chrono::nanoseconds{100 * (1 + choice.below(50))},
-         .stall_probability = choice.uniform(0, 0.1)},
+        of_some_kind({.ranks = ranks,
+                      .seed = seed,
+                      .latency = std::chrono::nanoseconds{100 * (1 + choice.below(50))},
+                      .stall_probability = choice.uniform(0, 0.1)}),
         [&](const lookback::communicator& world) { compare(world, model, options, expected); });
   }
   if (models < 100) return;

@@ -34,7 +34,7 @@ lookback::statistics try_model(const shape& model, int ranks, protocol chosen, c
   if (moves) options.balancing = false;
 
   lookback::statistics totals;
-  lookback::simulate_network(weather, [&](const lookback::communicator& world) {
+  lookback::simulate_network(of_some_kind(weather), [&](const lookback::communicator& world) {
     basic_instance<Time> run{world, model, options};
     if (moves) force_moves(run.sim, model.seed);
     if (stop < model.end) run.sim.run_until(time_of<Time>(stop));

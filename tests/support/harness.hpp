@@ -26,6 +26,18 @@ void on_ranks(int ranks, const rank_program& program, std::uint64_t seed = 1);
 /// 2, 3 and 5 ranks, under several schedules.
 void on_every_world(const rank_program& program);
 
+/// By its seed: as it is, with messages so costly that few ranks relay them, or one node that delivers at
+/// once.
+inline lookback::network_options of_some_kind(lookback::network_options network) {
+  const std::uint64_t kind = lookback::mix(network.seed) % 4;
+  if (kind == 0) network.message_cost = std::chrono::microseconds{3};
+  if (kind == 1) {
+    network.ranks_per_node = network.ranks;
+    network.latency_within_node = {};
+  }
+  return network;
+}
+
 bool under_mpirun();
 
 /// A number from the environment, for longer runs and for replaying one seed.

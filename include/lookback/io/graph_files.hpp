@@ -3,6 +3,7 @@
 #include <concepts>
 #include <filesystem>
 #include <fstream>
+#include <optional>
 #include <sstream>
 #include <string>
 #include <utility>
@@ -10,7 +11,7 @@
 #include "lookback/detail/formats/graph_file_share.hpp"
 #include "lookback/graph/graph.hpp"
 
-// Each reader is collective. Every rank reads the file and keeps only its share; a malformed or ambiguous
+// Each reader is collective. Every rank reads a part of the file; a malformed or ambiguous
 // line is an error on all of them. Numbered nodes keep their numbers as ids, and named ones count from 0.
 namespace lookback {
 
@@ -21,26 +22,31 @@ concept node_factory =
 
 namespace detail {
 
-/// Fills the share. A pipe cannot be rewound, so its text is held in memory meanwhile.
-inline void read_share(graph_file_share& share, const std::filesystem::path& path, std::string_view extension,
-                       const graph_file_options& options) {
+/// Collective. A pipe cannot be rewound, so its text is held in memory meanwhile.
+inline graph_file_share read_share(endpoint& network, const std::filesystem::path& path,
+                                   std::string_view extension, direction ways,
+                                   const graph_file_options& options) {
   std::ifstream file{path, std::ios::binary};
   std::stringstream copy;
-  const bool is_pipe = file && file.rdbuf()->pubseekoff(0, std::ios::cur) == std::streampos{-1};
-  if (is_pipe && file.peek() != std::ifstream::traits_type::eof()) copy << file.rdbuf();
-  line_reader lines{is_pipe ? static_cast<std::istream&>(copy) : file, path.string()};
-  share.read(lines, extension, options);
+  std::optional<line_reader> lines;
+  run_and_share_errors(network, [&] {
+    const bool is_pipe = file && file.rdbuf()->pubseekoff(0, std::ios::cur) == std::streampos{-1};
+    if (is_pipe && file.peek() != std::ifstream::traits_type::eof()) copy << file.rdbuf();
+    lines.emplace(is_pipe ? static_cast<std::istream&>(copy) : file, path.string());
+  });
+  graph_file_share share{network, ways};
+  share.read(lines.value(), extension, options);
+  return share;
 }
 
 template <class Graph, node_factory Factory>
 graph_file_summary read_graph_file(Graph& into, const std::filesystem::path& path, std::string_view extension,
                                    direction ways, Factory& make, const graph_file_options& options) {
   endpoint& network = graph_access::enter(into, "a reader");
-  graph_file_summary summary;
+  graph_file_share read = read_share(network, path, extension, ways, options);
+  graph_file_summary summary = std::move(read.summary);
   run_and_share_errors(network, [&] {
-    graph_file_share share{into.rank(), into.ranks(), network.memory_share(), ways};
-    read_share(share, path, extension, options);
-    summary = std::move(share.summary);
+    const graph_file_share share = std::move(read);  // so that it is freed before the graph is built
     const auto add = [&](std::uint64_t id) {
       if constexpr (std::invocable<Factory&, std::uint64_t>) {
         return into.add(node_id{id}, make(id));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <istream>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,6 +12,9 @@
 #include "lookback/detail/support/fail.hpp"
 
 namespace lookback {
+namespace detail {
+class line_share;
+}
 
 /// Reads the lines of a text file, with any line ending and with or without a byte order mark, and makes
 /// errors that name the line.
@@ -23,10 +27,11 @@ class line_reader {
   /// Moves to the next line. False at the end.
   bool next() {
     if (rest_ == std::string::npos) {
-      if (!std::getline(*in_, text_)) {
+      if (offset_ >= end_ || !std::getline(*in_, text_)) {
         if (in_->bad()) refuse("the file cannot be read");
         return false;
       }
+      offset_ += std::ssize(text_) + 1;
       rest_ = number_ == 0 && text_.starts_with("\xEF\xBB\xBF") ? 3 : 0;
     }
     ++number_;
@@ -52,8 +57,7 @@ class line_reader {
 
   /// Moves to before the first line. The stream must be able to seek.
   void rewind() {
-    in_->clear();
-    if (!in_->seekg(0)) refuse("the file cannot be read again");
+    seek(0);
     rest_ = std::string::npos;
     number_ = 0;
   }
@@ -81,12 +85,21 @@ class line_reader {
   }
 
  private:
+  friend class detail::line_share;
+
+  void seek(std::streamoff offset) {
+    in_->clear();
+    if (!in_->seekg(offset_ = offset)) refuse("the file cannot be read again");
+  }
+
   std::istream* in_;
   std::string name_;
   std::string text_;  // up to the next \n, which is several lines if they end in \r alone
   std::string_view line_;
   std::size_t rest_ = std::string::npos;  // where the next line begins in `text_`, if it does
   std::size_t number_ = 0;
+  std::streamoff offset_ = 0;                                        // of what follows `text_`
+  std::streamoff end_ = std::numeric_limits<std::streamoff>::max();  // no `text_` begins here or later
 };
 
 }  // namespace lookback

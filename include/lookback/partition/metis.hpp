@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <numeric>
 #include <vector>
 
+#include "lookback/detail/net/collectives.hpp"
 #include "lookback/detail/ownership/metis_call.hpp"
 #include "lookback/partition/topology.hpp"
 
@@ -18,6 +20,14 @@ inline std::vector<int> metis_parts(const topology& shape, int parts) {
   std::vector<int> found(shape.weights.size());
   if (parts > 1) std::iota(found.begin(), found.end(), 0);
   return found;
+}
+
+/// Collective: one part for each rank. Only rank 0 calls `describe` and METIS, and holds the topology.
+inline std::vector<int> metis_parts(const communicator& group, const std::function<topology()>& describe) {
+  detail::endpoint network{group};
+  std::vector<int> found;
+  detail::on_root(network, [&] { found = metis_parts(describe(), network.size()); });
+  return detail::first_of_any(network, found);
 }
 
 }  // namespace lookback

@@ -14,8 +14,11 @@ namespace lookback {
 /// throws if the ranks hang. Link `lookback::simulated`.
 template <std::invocable<const communicator&> Program>
 void simulate_network(const network_options& options, Program&& program) {
-  if (options.ranks < 1 || options.message_limit < 1) {
-    detail::fail("a simulated network needs at least one rank and a positive message limit");
+  if (options.ranks < 1 || options.ranks_per_node < 1 || options.message_limit < 1 ||
+      !(options.bandwidth > 0)) {
+    detail::fail(
+        "a simulated network needs at least one rank, also on each node, and a positive message limit and "
+        "bandwidth");
   }
   detail::network_scheduler scheduler{options};
   scheduler.run([&](int rank) {

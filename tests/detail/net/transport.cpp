@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdlib>
+#include <deque>
 #include <lookback/detail/net/collectives.hpp>
 #include <map>
 #include <string>
@@ -45,6 +46,68 @@ TEST_CASE("messages of any length from all ranks at once arrive whole and in ord
     network.finish_sends(channel::data);
     CHECK_FALSE(network.receive(lookback::detail::any_rank, channel::data, message));
   });
+}
+
+TEST_CASE("a ring keeps the order of the messages that it holds and those that it diverts", "[engine]") {
+  using lookback::detail::message_ring;
+  const auto ring = std::make_unique<message_ring>();
+  lookback::random_stream random{1};
+  std::deque<bytes> sent, diverted;
+  int long_ones = 0, overflows = 0;
+  for (int step = 0; step < 5000; ++step) {
+    if (random.bernoulli(step / 500 % 2 == 0 ? 0.6 : 0.3)) {
+      sent.push_back(content(step, random.below(4500U)));
+      if (ring->put(sent.back())) continue;
+      ++(sent.back().size() > 4080 ? long_ones : overflows);
+      diverted.push_back(sent.back());
+      ring->note_diverted();
+      continue;
+    }
+    bytes message;
+    const auto found = ring->take(message);
+    REQUIRE((found == message_ring::arrival::none) == sent.empty());
+    if (sent.empty()) continue;
+    if (found == message_ring::arrival::diverted) message = diverted.at(0), diverted.pop_front();
+    REQUIRE((message == sent.front()));
+    sent.pop_front();
+  }
+  CHECK(std::min(long_ones, overflows) > 100);
+}
+
+TEST_CASE("a reduction combines in the order of ranks, however many they are", "[engine]") {
+  for (const int ranks : {1, 2, 3, 4, 6, 8, 15, 31, 32, 47, 130}) {
+    std::string expected;
+    for (int rank = 0; rank < ranks; ++rank) expected += std::to_string(rank) + ' ';
+    on_ranks(ranks, [&](const lookback::communicator& world) {
+      lookback::detail::endpoint network{world};
+      CHECK(all_reduce(network, std::to_string(world.rank()) + ' ', std::plus<>{}) == expected);
+    });
+  }
+}
+
+TEST_CASE("a simulated node has one link, and its ranks do not need it for each other", "[engine]") {
+  using namespace std::chrono_literals;
+  const lookback::network_options cluster{.ranks = 4,
+                                          .latency = 0ns,
+                                          .stall_probability = 0,
+                                          .ranks_per_node = 2,
+                                          .latency_within_node = 0ns,
+                                          .message_cost = 1ms,
+                                          .bandwidth = 1000};
+  std::array<std::int64_t, 4> finished{};
+  lookback::simulate_network(cluster, [&](const lookback::communicator& world) {
+    lookback::detail::endpoint network{world};
+    bytes message(100);
+    if (world.rank() == 0) network.send(1, channel::data, message);
+    if (world.rank() < 2) network.send(world.rank() + 2, channel::data, message);
+    while (world.rank() > 0 && !network.receive(lookback::detail::any_rank, channel::data, message))
+      network.idle();
+    finished.at(static_cast<std::size_t>(world.rank())) = network.now() / 1ms;
+  });
+  CHECK(finished[0] == 2);
+  CHECK(finished[1] == 2);
+  CHECK(std::min(finished[2], finished[3]) / 100 == 1);
+  CHECK(std::max(finished[2], finished[3]) / 100 == 2);
 }
 
 TEST_CASE("an intercommunicator is refused on every rank", "[ranks]") {

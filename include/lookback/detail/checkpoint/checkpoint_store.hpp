@@ -26,7 +26,8 @@ struct checkpoint_parameters {
 /// A checkpoint is a set of *items*, each a key and some bytes, so it can be loaded on any number of ranks.
 /// Each save makes a new *generation*: a folder in which every rank writes its items to a file, its *share*.
 /// Renaming a new *manifest* into place then publishes the generation in one step, and only after that is the
-/// previous one removed. Ranks other than 0 touch nothing but shares, in folders that exist.
+/// previous one removed, each share by one rank. Ranks other than 0 touch nothing but shares, in folders that
+/// exist.
 class checkpoint_store {
   using path = std::filesystem::path;
 
@@ -81,7 +82,13 @@ class checkpoint_store {
       on_root(network, [&] { generations_.abandon(next.generation); });
       throw;
     }
-    current_ = next;
+    const manifest replaced = std::exchange(current_, next);
+    on_root(network, [&] { generations_.confirm(next); });
+    run_and_share_errors(network, [&] {
+      for (auto index = static_cast<std::uint32_t>(network.rank()); index < replaced.shares;
+           index += next.shares)
+        std::filesystem::remove(share_path(folder(), replaced, index));
+    });
     on_root(network, [&] { generations_.remove_older_than(next); });
   }
 

@@ -59,8 +59,10 @@ class generations {
     sync_folder(generation);
     sync_folder(folder_);
     write_manifest(generation / "manifest", next);
+    std::vector<path> written = entries_of(generation);  // one request to a file server, and not one for each
+    std::ranges::sort(written);
     for (std::uint32_t index = 0; index < next.shares; ++index) {
-      if (const path share = share_path(folder_, next, index); !std::filesystem::exists(share))
+      if (const path share = share_path(folder_, next, index); !std::ranges::binary_search(written, share))
         fail(share.string(), " is gone: give this run a folder of its own that all ranks see");
     }
     require_own_manifest();
@@ -72,12 +74,15 @@ class generations {
       fail("cannot publish the checkpoint in ", folder_.string(), ": ", failed.message());
   }
 
-  /// After `publish`: makes the new manifest durable, and only then removes the older generations.
-  void remove_older_than(const manifest& published) {
+  /// After `publish`: makes the new manifest durable. Only then may anything older be removed.
+  void confirm(const manifest& published) {
     sync_folder(folder_);
     adopt(published);
-    remove_unpublished_below(published.generation);
+    require_own_manifest();
   }
+
+  /// After `confirm`.
+  void remove_older_than(const manifest& published) { remove_unpublished_below(published.generation); }
 
   /// After a failed save: removes its generation, which gives a full disk its room back. If the cause was
   /// that another job has taken over the folder, it throws that, as the better explanation.

@@ -30,7 +30,7 @@ class cost_meter {
   double event_ns() const { return event_ns_.value(); }
 
   /// By how much an event makes the history, the queue and the batches grow.
-  double event_bytes() const { return event_bytes_.value(); }
+  double event_bytes() const { return bytes_.value() / std::max(events_.value(), 1.0); }
 
   void restart(const reading& now) { last_ = now; }
 
@@ -43,7 +43,8 @@ class cost_meter {
       const double grown = static_cast<double>(now.held_bytes + now.sent_bytes - then.sent_bytes) -
                            static_cast<double>(then.held_bytes);
       event_ns_.add(spent(activity::handling) / events);
-      event_bytes_.add(grown / events);
+      bytes_.add(grown);
+      events_.add(events);
     }
     const std::uint64_t undone = now.undone - then.undone;
     return {spent(activity::communication) + spent(activity::waiting),
@@ -57,7 +58,9 @@ class cost_meter {
  private:
   reading last_{};
   moving_average<4> event_ns_;
-  moving_average<4> event_bytes_;
+  // These are averaged apart, since a round of few events may still receive or relay many.
+  moving_average<4> bytes_;
+  moving_average<4> events_;
 };
 
 }  // namespace lookback::detail

@@ -99,6 +99,10 @@ class pacer {
     if (state_ == pace::recovering) length_ = {};
   }
 
+  void set_relaying(bool relaying) {
+    for (throttle& each : throttles_) each.set_relaying(relaying);
+  }
+
   bool time_is_up(duration elapsed) const { return elapsed >= length_; }
 
   /// The events that a rank handles before it contributes to the round. While it waits for the others'
@@ -144,7 +148,9 @@ class pacer {
     if (all.memory.history_stuck || memory_.half_used()) backlog_.enforce();
     throttle& current = current_throttle();
     current.count_committed(own.committed);
-    const double wasted_ns = given_.horizon ? 0 : all.cost.wasted_ns;  // fixed optimism accepts any waste
+    // A rank's waste is spread over the others, so that it does not hold back all of many. Fixed optimism
+    // accepts any.
+    const double wasted_ns = given_.horizon ? 0 : double{all.cost.wasted_ns} / std::max(1, given_.ranks - 1);
     current.adapt({all.cost.overhead_ns, wasted_ns, own.event_ns, memory_.events_per_round(own.event_bytes)});
   }
 

@@ -50,7 +50,8 @@ struct round_summary {
     duration elapsed;     ///< the longest time in this segment, less the next
     duration setting_up;  ///< the longest time for the first snapshots after a conservative stretch
     float overhead_ns;    ///< the least time spent in this round on communication and waiting
-    float wasted_ns;      ///< the most time spent in this round on work that was undone
+    float wasted_ns;      ///< the time spent in this round on work that was undone, summed
+    int want_relaying;    ///< the ranks whose events had better travel with the rounds
   };
 
   gvt_part gvt;
@@ -72,7 +73,7 @@ struct round_summary {
              a.memory.history_stuck || b.memory.history_stuck},
             {a.cost.events + b.cost.events, std::max(a.cost.elapsed, b.cost.elapsed),
              std::max(a.cost.setting_up, b.cost.setting_up), std::min(a.cost.overhead_ns, b.cost.overhead_ns),
-             std::max(a.cost.wasted_ns, b.cost.wasted_ns)},
+             a.cost.wasted_ns + b.cost.wasted_ns, a.cost.want_relaying + b.cost.want_relaying},
             std::min(a.failure, b.failure),
             a.wants_pause || b.wants_pause,
             a.broken || b.broken};

@@ -27,7 +27,15 @@ class throttle {
   std::size_t quota() const { return static_cast<std::size_t>(quota_); }
 
   /// Events between two looks at the network.
-  std::size_t batch() const { return std::clamp<std::size_t>(quota() / 2, 1, largest_batch); }
+  std::size_t batch() const {
+    return std::clamp<std::size_t>(quota() / 2, 1, relaying_ ? largest_relaying_batch : largest_batch);
+  }
+
+  /// Says whether events travel with the rounds. Those are long then, so the quota begins higher.
+  void set_relaying(bool relaying) {
+    relaying_ = relaying;
+    if (relaying) quota_ = std::max(quota_, 2.0 * largest_relaying_batch);
+  }
 
   void adapt(const observation& round) {
     overhead_.add(round.overhead_ns);
@@ -42,18 +50,20 @@ class throttle {
   }
 
   void gvt_advanced(double by) {
+    if (by > 0) count_committed(quota());
     if (std::isfinite(by)) advance_.add(std::max(by, 0.0));
   }
 
   /// How far past GVT a rank is that keeps pace with the others.
   template <time_type Time>
   Time span() const {
-    const double lead = uncommitted_rounds * advance_.value();
+    const double lead = (uncommitted_rounds + (relaying_ ? relay_rounds : 0)) * advance_.value();
     const double wanted = std::integral<Time> ? std::ceil(lead) : lead;
     return wanted < static_cast<double>(forever<Time>) ? static_cast<Time>(wanted) : forever<Time>;
   }
 
-  /// An undone event counts against `may_speculate` until a committed one has made up for it.
+  /// An undone event counts against `may_speculate` until a committed one has made up for it, or GVT's time
+  /// has moved: a rank that may not speculate holds GVT back, and so commits little.
   void count_undone(std::uint64_t events) { undone_ += events; }
   void count_committed(std::uint64_t events) { undone_ -= std::min(undone_, events); }
 
@@ -74,6 +84,10 @@ class throttle {
   static constexpr std::size_t rounds_in_history = 6;
   /// Beyond this, a look at the network saves nothing more, and stragglers only wait longer.
   static constexpr std::size_t largest_batch = 512;
+  /// Each hop of a relayed event waits for a look.
+  static constexpr std::size_t largest_relaying_batch = 64;
+  /// By how many more rounds GVT lags if each event, and each anti-message that it causes, waits for one.
+  static constexpr int relay_rounds = 2;
   /// Signals, progress and pauses wait for the end of a round.
   static constexpr double longest_round_ns = 2e6;
 
@@ -83,6 +97,7 @@ class throttle {
   moving_average<8> wasted_;
   moving_average<4> advance_;
   std::uint64_t undone_ = 0;
+  bool relaying_ = false;
 };
 
 }  // namespace lookback::detail

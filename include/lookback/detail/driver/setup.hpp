@@ -6,7 +6,7 @@
 #include <string>
 
 #include "lookback/detail/control/pacer.hpp"
-#include "lookback/detail/net/collectives.hpp"
+#include "lookback/detail/net/buffers_by_rank.hpp"
 #include "lookback/detail/ownership/placement.hpp"
 #include "lookback/detail/runtime/executor.hpp"
 #include "lookback/options.hpp"
@@ -69,20 +69,43 @@ template <time_type Time>
           given.protocol == protocol::automatic};
 }
 
-/// Collective: catches a partition function that is not the same on all ranks, or in all calls.
-[[gnu::cold]] inline void require_one_owner(endpoint& network, const placement& where, std::uint32_t count) {
-  if (!where.is_custom()) return;
+/// Collective: catches a partition function that is not the same on all ranks. Of very many items it asks
+/// only some; an event that then reaches the wrong rank is an error too.
+[[gnu::cold]] inline void require_same_partition(endpoint& network, const placement& where,
+                                                 std::uint32_t count) {
+  constexpr std::uint32_t most_asked = 1 << 16;
   std::uint64_t view = 0;
   run_and_share_errors(network, [&] {
-    for (std::uint32_t item = 0; item < count; ++item) {
-      const int owner = where.owner(item);
-      if ((owner == network.rank()) != (where.slot(item) != placement::elsewhere))
-        fail("the partition gives item ", item,
-             " another rank when it is asked again: make it a pure function");
-      view = mix(view, static_cast<std::uint64_t>(owner));
+    for (std::uint32_t asked = 0; asked < std::min(count, most_asked); ++asked) {
+      const auto item = count <= most_asked ? asked : static_cast<std::uint32_t>(mix(asked) % count);
+      view = mix(view, static_cast<std::uint64_t>(where.owner(item)));
     }
   });
   require_same(network, "the partition", concat("hash ", view));
+}
+
+/// Collective: gives a custom placement its items. Each rank asks for the owners of one block, and tells
+/// them.
+[[gnu::cold]] inline void deal_items(endpoint& network, placement& where, std::uint32_t count) {
+  buffers_by_rank outgoing;
+  run_and_share_errors(network, [&] {
+    partition::block().for_each_item(network.rank(), count, network.size(), [&](std::uint64_t index) {
+      const auto item = static_cast<std::uint32_t>(index);
+      writer{outgoing[where.owner(item)]}.write(item);
+    });
+  });
+  const buffers_by_rank arrived = exchange(network, std::move(outgoing));
+  run_and_share_errors(network, [&] {
+    for (const auto& [from, items] : arrived) {
+      for (reader in{items}; !in.done();) {
+        const auto item = in.read<std::uint32_t>();
+        if (where.owner(item) != network.rank())
+          fail("the partition gives item ", item,
+               " another rank when it is asked again: make it a pure function, and the same on all ranks");
+        where.add(item);
+      }
+    }
+  });
 }
 
 /// With groups, a partition places those and not the processes.
@@ -101,17 +124,19 @@ template <time_type Time>
 [[gnu::cold]] inline placement place_processes(endpoint& network, const partition& rule, process_line groups,
                                                bool sequential, std::uint32_t count, std::size_t slot_bytes,
                                                function_ref<void(const placement&)> make) {
-  placement where;
+  placement where = place(sequential ? partition::block() : rule, groups, count, network.rank(),
+                          sequential ? 1 : network.size());
+  if (where.is_custom()) {
+    require_same_partition(network, where, count);
+    deal_items(network, where, count);
+  }
   run_and_share_errors(network, [&] {
-    where = place(sequential ? partition::block() : rule, groups, count, network.rank(),
-                  sequential ? 1 : network.size());
     if (std::uint64_t{where.size()} * slot_bytes > network.memory_share()) {
       fail("the ", where.size(), " processes of rank ", network.rank(),
            " do not fit in its memory: use more nodes");
     }
     make(where);
   });
-  require_one_owner(network, where, count);
   return where;
 }
 

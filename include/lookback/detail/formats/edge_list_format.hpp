@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -24,48 +25,77 @@ class edge_list_parser {
     lines.rewind();
   }
 
-  /// Calls `edge(from, to, weight)` for each row.
-  void parse(std::invocable<std::uint64_t, std::uint64_t, float> auto&& edge) {
-    std::optional<first_row_check> check;
-    std::string first_row;
-    bool first_has_name = false;
-    while (const auto* fields = next_row()) {
-      const std::string_view source = (*fields)[layout_.source];
-      const std::string_view target = (*fields)[layout_.target];
-      const std::uint64_t from = id(source);
-      const std::uint64_t to = id(target);
-      edge(from, to, weight(*fields));
-      const bool has_name = layout_.named_nodes && (is_name(source) || is_name(target));
-      if (check) {
-        check->add_row(from, to, has_name);
-      } else {
-        check.emplace(*fields, from, to);
-        first_row = excerpt(lines_->line());
-        first_has_name = has_name;
-      }
+  /// What a part of the file holds, or the sum for all parts.
+  struct tally {
+    first_row_check::tally later_rows;
+    bool has_weights = false;
+
+    friend tally operator+(const tally& a, const tally& b) {
+      return {a.later_rows + b.later_rows, a.has_weights || b.has_weights};
     }
-    if (layout_.header || options_->header != header_row::detect || !check) return;
-    if (first_has_name ? check->may_be_title() : !layout_.named_nodes && check->may_be_sizes()) {
+  };
+
+  /// Then the ids depend on all earlier rows, so the file cannot be parsed in parts.
+  bool has_named_nodes() const { return layout_.named_nodes; }
+
+  /// Calls `edge(from, to, weight)` for the first row, against which the others are checked.
+  void parse_first(std::invocable<std::uint64_t, std::uint64_t, float> auto&& edge) {
+    const row* const fields = next_row();
+    if (fields == nullptr) return;
+    const auto [from, to, has_name] = parse_row(*fields, edge);
+    first_.emplace(first_row{{*fields, from, to}, excerpt(lines_->line()), has_name});
+  }
+
+  /// The same for each row that is left. They may be a part of the file.
+  tally parse(std::invocable<std::uint64_t, std::uint64_t, float> auto&& edge) {
+    first_row_check::tally rows;
+    while (const row* const fields = first_ ? next_row() : nullptr) {
+      const auto [from, to, has_name] = parse_row(*fields, edge);
+      rows = rows + first_->check.of_row(from, to, has_name);
+    }
+    return {rows, has_weights_};
+  }
+
+  void check(const tally& all) const {
+    if (layout_.header || options_->header != header_row::detect || !first_) return;
+    if (first_->has_name ? first_->check.may_be_title(all.later_rows)
+                         : !layout_.named_nodes && first_->check.may_be_sizes(all.later_rows)) {
       lines_->refuse_at(layout_.first_line,
-                        concat("'", first_row, "' may be an edge, or ",
-                               first_has_name ? "a title or header" : "the numbers of nodes and edges",
+                        concat("'", first_->text, "' may be an edge, or ",
+                               first_->has_name ? "a title or header" : "the numbers of nodes and edges",
                                ": set the option header to absent if it is an edge, and to present if not"));
     }
   }
 
-  /// After `parse`: the columns that were read, by name where the header has one.
-  edge_columns columns() const {
+  /// The columns that were read, by name where the header has one.
+  edge_columns columns(const tally& all) const {
     const auto described = [&](std::size_t column) -> file_column {
       if (is_name(layout_.heading(column))) return std::string{layout_.heading(column)};
       return static_cast<int>(column + 1);
     };
     edge_columns read{described(layout_.source), described(layout_.target)};
-    if (has_weights_) read.weight = described(*layout_.weight);
+    if (all.has_weights) read.weight = described(*layout_.weight);
     return read;
   }
 
  private:
   using row = std::vector<std::string_view>;
+
+  struct first_row {
+    first_row_check check;
+    std::string text;
+    bool has_name;
+  };
+
+  /// Returns the two ids, and whether either node has a name.
+  std::tuple<std::uint64_t, std::uint64_t, bool> parse_row(const row& fields, auto& edge) {
+    const std::string_view source = fields[layout_.source];
+    const std::string_view target = fields[layout_.target];
+    const std::uint64_t from = id(source);
+    const std::uint64_t to = id(target);
+    edge(from, to, weight(fields));
+    return {from, to, layout_.named_nodes && (is_name(source) || is_name(target))};
+  }
 
   /// Null at the end.
   const row* next_row() {
@@ -189,6 +219,7 @@ class edge_list_parser {
   node_names* names_;
   edge_list_layout layout_;
   row_splitter splitter_;
+  std::optional<first_row> first_;
   std::unordered_map<std::string, std::uint64_t> ids_by_lower_case_;
   bool has_weights_ = false;
 };

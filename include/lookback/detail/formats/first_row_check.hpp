@@ -19,30 +19,36 @@ class first_row_check {
         is_weighted_{fields.size() > 2 && (fields.back().starts_with('{') || !is_name(fields.back()))},
         promised_rows_{fields.size() == 2 || from == to ? parse_digits(fields.back()).value_or(0) : 0} {}
 
-  void add_row(std::uint64_t from, std::uint64_t to, bool has_name) {
-    ++rows_;
-    highest_ = std::max({highest_, from, to});
-    if (has_name && (from == nodes_[0] || from == nodes_[1] || to == nodes_[0] || to == nodes_[1]))
-      meets_named_row_ = true;
+  /// What some of the other rows show, or all of them.
+  struct tally {
+    std::uint64_t rows = 0;
+    std::uint64_t highest = 0;
+    bool meets_named_row = false;
+
+    friend tally operator+(const tally& a, const tally& b) {
+      return {a.rows + b.rows, std::max(a.highest, b.highest), a.meets_named_row || b.meets_named_row};
+    }
+  };
+
+  tally of_row(std::uint64_t from, std::uint64_t to, bool has_name) const {
+    return {1, std::max(from, to),
+            has_name && (from == nodes_[0] || from == nodes_[1] || to == nodes_[0] || to == nodes_[1])};
   }
 
   /// For a first row with a name in it. A title or a header has no node in common with the named edges below
   /// it.
-  bool may_be_title() const { return rows_ > 0 && !is_weighted_ && !meets_named_row_; }
+  bool may_be_title(const tally& all) const { return all.rows > 0 && !is_weighted_ && !all.meets_named_row; }
 
   /// For a first row of numbers: whether, as "nodes edges" or "nodes nodes edges", it fits the rows below it.
-  bool may_be_sizes() const {
-    return rows_ > 1 && rows_ == promised_rows_ && highest_ <= nodes_[0] &&
-           (nodes_[0] == nodes_[1] || highest_ + 1 >= nodes_[0]);
+  bool may_be_sizes(const tally& all) const {
+    return all.rows > 1 && all.rows == promised_rows_ && all.highest <= nodes_[0] &&
+           (nodes_[0] == nodes_[1] || all.highest + 1 >= nodes_[0]);
   }
 
  private:
   std::array<std::uint64_t, 2> nodes_;
   bool is_weighted_;
   std::uint64_t promised_rows_;
-  std::uint64_t rows_ = 0;
-  std::uint64_t highest_ = 0;
-  bool meets_named_row_ = false;
 };
 
 }  // namespace lookback::detail

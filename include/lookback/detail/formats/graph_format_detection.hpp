@@ -22,7 +22,8 @@ inline bool has_matrix_market_banner(line_reader& lines) {
 inline bool is_valid_metis(line_reader& lines) {
   bool has_edges = false;
   try {
-    metis_parser{lines}.parse([](auto...) {}, [&](auto...) { has_edges = true; });
+    metis_parser file{lines};
+    file.check(file.parse([](auto...) {}, [&](auto...) { has_edges = true; }));
   } catch (const error&) {
     has_edges = false;
   }

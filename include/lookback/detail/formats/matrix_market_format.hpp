@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <concepts>
 #include <cstdint>
@@ -26,7 +27,8 @@ class matrix_market_parser {
           concat("a matrix of ", nodes_, " by ", whole(1),
                  " is not square: list its entries as edges, with different names for rows and columns"));
     }
-    if (!dense_) entries_ = whole(2);
+    const std::uint64_t side = std::min<std::uint64_t>(nodes_, 1U << 31);  // no file is long enough for more
+    entries_ = !dense_ ? whole(2) : !symmetric_ ? side * side : side * (side + 1) / 2 - (skew_ ? side : 0);
   }
 
   /// Moves past the banner, if the file has one. Network Repository writes it with a single %.
@@ -46,19 +48,35 @@ class matrix_market_parser {
   /// Whether each entry stands for its mirror image too.
   bool is_symmetric() const { return symmetric_; }
 
-  /// Calls `edge(from, to, weight)` for each entry that is listed. A zero in a dense matrix is no edge.
-  void parse(std::invocable<std::uint64_t, std::uint64_t, float> auto&& edge) {
-    for (std::uint64_t entry = 0; entry < entries_; ++entry) {
-      next_entry(2);
-      edge(node(0), node(1), magnitude(2));
-    }
-    for (std::uint64_t column = 1; dense_ && column <= nodes_; ++column) {
-      for (std::uint64_t row = symmetric_ ? column + (skew_ ? 1 : 0) : 1; row <= nodes_; ++row) {
-        next_entry(0);
-        if (const float weight = magnitude(0); weight != 0) edge(row, column, weight);
+  /// The number of entries in a part of the file, or in all parts.
+  using tally = std::uint64_t;
+
+  /// Calls `edge(from, to, weight)` for each entry that is listed. A zero in a dense matrix is no edge. The
+  /// lines may be a part of the file, before which some entries lie.
+  tally parse(std::invocable<std::uint64_t, std::uint64_t, float> auto&& edge,
+              std::uint64_t entries_before = 0) {
+    std::uint64_t column = 1;
+    std::uint64_t in_column = entries_before;  // the entries above the next one, in a dense matrix
+    tally found = 0;
+    for (; next_row(); ++found, ++in_column) {
+      if (entries_before + found >= entries_)
+        lines_->refuse("there are more entries than the size line promises");
+      require_numbers(dense_ ? 0 : 2);
+      if (!dense_) {
+        edge(node(0), node(1), magnitude(2));
+        continue;
       }
+      for (; first_row_of(column) + in_column > nodes_; ++column)
+        in_column -= nodes_ + 1 - first_row_of(column);
+      if (const float weight = magnitude(0); weight != 0)
+        edge(first_row_of(column) + in_column, column, weight);
     }
-    if (next_row()) lines_->refuse("there are more entries than the size line promises");
+    return found;
+  }
+
+  /// At the end of the file.
+  void check(tally all) const {
+    if (all < entries_) lines_->refuse("the file ends before all the entries that the size line promises");
   }
 
  private:
@@ -90,8 +108,9 @@ class matrix_market_parser {
 
   bool next_row() { return lines_->next_words(words_, line_reader::empty_lines::skipped); }
 
-  void next_entry(std::size_t indices) {
-    if (!next_row()) lines_->refuse("the file ends before all the entries that the size line promises");
+  std::uint64_t first_row_of(std::uint64_t column) const { return symmetric_ ? column + (skew_ ? 1 : 0) : 1; }
+
+  void require_numbers(std::size_t indices) const {
     if (words_.size() != indices + values_) {
       lines_->refuse(concat("'", excerpt(lines_->line()), "' does not have the ", indices + values_,
                             " numbers that the banner calls for: correct one or the other"));
@@ -125,8 +144,8 @@ class matrix_market_parser {
   line_reader* lines_;
   std::vector<std::string_view> words_;
   std::uint64_t nodes_ = 0;
-  std::uint64_t entries_ = 0;  // of a sparse matrix
-  std::size_t values_ = 0;     // in each entry
+  std::uint64_t entries_ = 0;
+  std::size_t values_ = 0;  // in each entry
   bool dense_ = false;
   bool symmetric_ = false;
   bool skew_ = false;

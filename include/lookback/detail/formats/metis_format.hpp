@@ -30,37 +30,52 @@ class metis_parser {
 
   std::uint64_t vertices() const { return vertices_; }
 
+  /// What a part of the file holds, or the sum for all parts.
+  struct tally {
+    std::uint64_t vertices = 0;
+    std::uint64_t ends = 0;
+    std::uint64_t asymmetry = 0;  ///< a sum of hashes, in which the two directions of an edge cancel
+
+    friend tally operator+(const tally& a, const tally& b) {
+      return {a.vertices + b.vertices, a.ends + b.ends, a.asymmetry + b.asymmetry};
+    }
+  };
+
   /// Calls `vertex(id, weight)` for each vertex, and `edge(from, to, weight)` for each direction of each
-  /// edge.
-  void parse(std::invocable<std::uint64_t, float> auto&& vertex,
-             std::invocable<std::uint64_t, std::uint64_t, float> auto&& edge) {
-    std::uint64_t listed = 0;
-    std::uint64_t asymmetry = 0;  // a sum of hashes, in which the two directions of an edge cancel
+  /// edge. The lines may be a part of the file, before which some vertices lie.
+  tally parse(std::invocable<std::uint64_t, float> auto&& vertex,
+              std::invocable<std::uint64_t, std::uint64_t, float> auto&& edge,
+              std::uint64_t vertices_before = 0) {
+    tally found;
     const std::size_t stride = has_edge_weights_ ? 2 : 1;
     const std::size_t first = (has_sizes_ ? 1 : 0) + vertex_weights_;
-    for (std::uint64_t from = 1; from <= vertices_; ++from) {
-      if (!lines_->next_words(words_, line_reader::empty_lines::kept))
-        lines_->refuse(concat("the file ends after ", from - 1, " of ", vertices_, " vertices"));
+    for (std::uint64_t from = vertices_before + 1; from <= vertices_; ++from, ++found.vertices) {
+      if (!lines_->next_words(words_, line_reader::empty_lines::kept)) return found;
       if (words_.size() < first || (words_.size() - first) % stride != 0)
         lines_->refuse("a weight is missing");
       vertex(from, vertex_weights_ > 0 ? static_cast<float>(number(has_sizes_ ? 1 : 0)) : 1.0F);
-      for (std::size_t at = first; at < words_.size(); at += stride, ++listed) {
+      for (std::size_t at = first; at < words_.size(); at += stride, ++found.ends) {
         const std::uint64_t to = number(at);
         if (to < 1 || to > vertices_)
           lines_->refuse(concat("the neighbour ", to, " is not between 1 and ", vertices_));
         edge(from, to, has_edge_weights_ ? static_cast<float>(number(at + 1)) : 1.0F);
-        asymmetry += mix(mix(from), to) - mix(mix(to), from);
+        found.asymmetry += mix(mix(from), to) - mix(mix(to), from);
       }
-      if (listed > 2 * edges_)
-        lines_->refuse(concat("the header promises ", edges_, " edges, but more are listed"));
     }
     if (lines_->next_words(words_, line_reader::empty_lines::skipped))
       lines_->refuse(
           concat("there are more than ", vertices_, " vertex lines; an empty line counts as a vertex"));
-    if (listed != 2 * edges_)
-      lines_->refuse(concat("the header promises ", edges_, " edges, each listed at both ends, but ", listed,
-                            " ends are listed"));
-    if (asymmetry != 0)
+    return found;
+  }
+
+  /// At the end of the file.
+  void check(const tally& all) const {
+    if (all.vertices < vertices_)
+      lines_->refuse(concat("the file ends after ", all.vertices, " of ", vertices_, " vertices"));
+    if (all.ends != 2 * edges_)
+      lines_->refuse(concat("the header promises ", edges_, " edges, each listed at both ends, but ",
+                            all.ends, " ends are listed"));
+    if (all.asymmetry != 0)
       lines_->refuse("some edge is listed at only one of its ends; an empty line counts as a vertex");
   }
 

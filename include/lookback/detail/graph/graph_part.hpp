@@ -125,8 +125,8 @@ class graph_part {
     const unsigned all = await_all_ranks(call);
     const auto chosen = [&](std::uint32_t slot) { return !only || only->contains(nodes_[slot].id); };
     std::uint64_t dropped = 0;
-    first_error unmerged;
-    unmerged.attempt([&] {
+    first_error lost;
+    lost.attempt([&] {
       dropped = values_.drop_writes(chosen);
       values_.publish();
     });
@@ -146,12 +146,10 @@ class graph_part {
       if (only) {
         copies_.fetch(chosen);
       } else if constexpr (!is_hard(Mode)) {
-        copies_.refresh();
+        copies_.refresh(lost);
       }
     });
-    if constexpr (!is_hard(Mode)) dropped = total_dropped(dropped, unmerged);
-    messages_.raise_faults();
-    return dropped;
+    return conclude(dropped, lost);
   }
 
   /// Moves each local node to its rank in `owners`. The graph must just have been synchronized.
@@ -191,16 +189,17 @@ class graph_part {
     if (!loss_.attempt(step)) loss_.throw_if_any();
   }
 
-  /// Adds up the dropped writes. The same reduction finds whether any rank failed to merge a value.
-  std::uint64_t total_dropped(std::uint64_t own, const first_error& unmerged) {
+  /// Adds up the dropped writes. The same reduction finds whether any rank has lost a value or noted a fault.
+  std::uint64_t conclude(std::uint64_t dropped, const first_error& lost) {
     struct totals {
       std::uint64_t dropped;
-      bool failed;
+      unsigned flags;
     };
-    const totals all =
-        all_reduce(network(), totals{own, static_cast<bool>(unmerged)},
-                   [](totals a, totals b) { return totals{a.dropped + b.dropped, a.failed || b.failed}; });
-    if (all.failed) transfer([&] { raise_any(network(), unmerged.message()); });
+    const totals own{dropped, (lost ? has_lost_value : 0U) | (messages_.has_fault() ? has_fault : 0U)};
+    const totals all = all_reduce(
+        network(), own, [](totals a, totals b) { return totals{a.dropped + b.dropped, a.flags | b.flags}; });
+    if ((all.flags & has_lost_value) != 0) transfer([&] { raise_any(network(), lost.message()); });
+    if ((all.flags & has_fault) != 0) messages_.raise_faults();
     return all.dropped;
   }
 

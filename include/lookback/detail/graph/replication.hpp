@@ -5,6 +5,7 @@
 #include <cstring>
 #include <iterator>
 #include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -39,20 +40,22 @@ class replication {
     exports_ = ask(imports_);
   }
 
-  /// Sends data updates for the local nodes that have changed.
-  void refresh() {
-    buffers_by_rank outgoing;
-    first_error fault;
-    fault.attempt([&] {
-      for (const auto& [rank, slots] : exports_) write_changes(slots, outgoing[rank]);
-    });
-    std::erase_if(outgoing, [&](const auto& each) { return each.second.empty() || fault; });
+  /// Sends data updates for the local nodes that have changed. Each plan has one message, even if that is
+  /// empty, so a rank waits only for its neighbours. An error is kept in `fault`, for the caller to share.
+  void refresh(first_error& fault) {
+    const channel stream = network_->next_exchange_channel();
+    for (const auto& [rank, slots] : exports_) {
+      batch_.clear();
+      if (!fault.attempt([&] { write_changes(slots, batch_); })) batch_.clear();
+      network_->send(rank, stream, batch_);
+    }
     values_->mark_all_clean();
-    const buffers_by_rank arrived = exchange(*network_, std::move(outgoing));
-    run_and_share_errors(*network_, [&] {
-      fault.throw_if_any();
-      for (const auto& [from, content] : arrived) read_changes(imports_[from], content);
-    });
+    for (std::size_t left = imports_.size(); left > 0;) {
+      const std::optional<int> from = network_->receive(any_rank, stream, batch_);
+      from ? void(--left) : network_->idle();
+      if (from && !batch_.empty()) fault.attempt([&] { read_changes(imports_.at(*from), batch_); });
+    }
+    network_->finish_sends(stream);
   }
 
   /// Fetches node updates for the distant nodes for which `wanted(slot)` holds.
@@ -164,6 +167,7 @@ class replication {
   slots_by_rank imports_;
   slots_by_rank exports_;
   std::vector<std::uint32_t> places_;
+  bytes batch_;
 };
 
 }  // namespace lookback::detail

@@ -41,6 +41,7 @@ class endpoint final : public wall_clock {
   int size() const { return size_; }
   bool alive() const { return transport_->alive(); }
   [[gnu::noinline]] duration now() const override { return transport_->now(); }
+  bool delivers_at_once() const { return delivers_at_once_; }
   const traffic& sent() const { return sent_; }
 
   /// The bytes of memory that this rank may count on. Not collective.
@@ -104,6 +105,7 @@ class endpoint final : public wall_clock {
   int rank_ = transport_->rank();
   int size_ = transport_->size();
   part_limits limits_ = transport_->limits();
+  bool delivers_at_once_ = transport_->delivers_at_once();
   std::uint32_t ranks_on_node_ = transport_->ranks_on_node();
   lean_vector<progress_hook*>* hooks_ = &transport_->progress_hooks();
   progress_hook* own_hook_ = nullptr;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/mpi/communicator.hpp>
+#include <cstdint>
 #include <utility>
 
 #include "lookback/detail/net/mpi_calls.hpp"
@@ -53,11 +54,13 @@ class mpi_group {
   }
 
   /// Collective.
-  bool on_all_ranks(bool condition) const {
-    int all = condition ? 1 : 0;
-    check_mpi(MPI_Allreduce(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_LAND, handle_), "MPI_Allreduce");
-    return all != 0;
+  std::uint64_t combined(std::uint64_t own, MPI_Op by) const {
+    check_mpi(MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_UINT64_T, by, handle_), "MPI_Allreduce");
+    return own;
   }
+
+  /// Collective.
+  bool on_all_ranks(bool condition) const { return combined(condition ? 1 : 0, MPI_BAND) != 0; }
 
   /// Collective: how many of the group's ranks share this rank's memory.
   int size_on_this_node() const {

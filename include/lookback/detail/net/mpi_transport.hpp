@@ -15,13 +15,15 @@
 #include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/detail/net/mpi_group.hpp"
 #include "lookback/detail/net/posted_receive.hpp"
+#include "lookback/detail/net/shared_rings.hpp"
 #include "lookback/detail/net/transport.hpp"
 #include "lookback/detail/system/job_environment.hpp"
 
 namespace lookback::detail {
 
-/// The transport on MPI. Every program compiles it, so it avoids `make_shared` and `make_unique`, which bring
-/// dozens of functions each, and keeps g++ from copying its virtual functions into their callers.
+/// The transport on MPI, and on `shared_rings` where it has them. Every program compiles it, so it avoids
+/// `make_shared` and `make_unique`, which bring dozens of functions each, and keeps g++ from copying its
+/// virtual functions into their callers.
 class mpi_transport final : public transport {
  public:
   [[gnu::noinline]] explicit mpi_transport(mpi_group&& group) : group_{std::move(group)} {}
@@ -42,12 +44,16 @@ class mpi_transport final : public transport {
   int rank() const override { return group_.rank(); }
   [[gnu::noinline]] bool alive() const override { return !boost::mpi::environment::finalized(); }
   int size() const override { return group_.size(); }
+  bool delivers_at_once() const override { return rings_.carry(channel::data); }
   part_limits limits() const override { return {posted_receive::capacity, longest_part}; }
   lean_vector<progress_hook*>& progress_hooks() override { return *hooks_; }
   duration now() const override { return std::chrono::steady_clock::now().time_since_epoch(); }
 
   [[gnu::noinline]] std::unique_ptr<transport> duplicate() override {
-    return std::unique_ptr<transport>{new mpi_transport{group_.duplicate()}};
+    auto* const made = new mpi_transport{group_.duplicate()};
+    std::unique_ptr<transport> owned{made};
+    made->rings_.connect(made->group_);
+    return owned;
   }
 
   /// Under an unknown launcher, the group's own ranks are all that can be counted.
@@ -58,31 +64,25 @@ class mpi_transport final : public transport {
   }
 
   [[gnu::noinline]] void send(int to, channel stream, byte_view part) override {
-    if (sends_.size() >= sends_before_recycling) recycle_completed();
-    open_send& send = sends_.emplace_back(open_send{stream, spare_buffer()});
-    append_bytes(send.part, part);
-    check_mpi(MPI_Isend(send.part.data(), static_cast<int>(part.size()), MPI_BYTE, to,
-                        static_cast<int>(stream), group_.handle(), &send.request),
-              "MPI_Isend");
+    if (!rings_.carry(stream)) return send_by_mpi(to, stream, part);
+    message_ring& ring = rings_.between(rank(), to, stream);
+    if (ring.put(part)) return;
+    send_by_mpi(to, stream, part);
+    ring.note_diverted();
   }
 
   [[gnu::noinline]] std::optional<int> receive_first(int from, channel stream, bytes& buffer) override {
-    const auto sender = receives_[static_cast<std::size_t>(stream)].poll(
-        from == any_rank ? MPI_ANY_SOURCE : from, static_cast<int>(stream), group_.handle(), buffer);
+    const auto sender = rings_.carry(stream) ? receive_from_rings(from, stream, buffer)
+                                             : receives_[static_cast<std::size_t>(stream)].poll(
+                                                   from == any_rank ? MPI_ANY_SOURCE : from,
+                                                   static_cast<int>(stream), group_.handle(), buffer);
     if (sender) idle_polls_ = 0;
     return sender;
   }
 
-  /// The channel's receive has just completed and is not posted again yet, so it cannot take this part.
   [[gnu::noinline]] void receive_next(int from, channel stream, bytes& buffer) override {
-    MPI_Message part = MPI_MESSAGE_NULL;
-    MPI_Status status;
-    check_mpi(MPI_Mprobe(from, static_cast<int>(stream), group_.handle(), &part, &status), "MPI_Mprobe");
-    const std::size_t before = buffer.size();
-    const std::size_t length = length_of(status);
-    buffer.resize(before + length);
-    check_mpi(MPI_Mrecv(buffer.data() + before, static_cast<int>(length), MPI_BYTE, &part, MPI_STATUS_IGNORE),
-              "MPI_Mrecv");
+    if (!rings_.carry(stream)) return await_by_mpi(from, stream, buffer);
+    while (!receive_from_rings(from, stream, buffer)) idle();
   }
 
   [[gnu::noinline]] void finish_sends(channel stream) override {
@@ -97,7 +97,12 @@ class mpi_transport final : public transport {
 
   /// Spins briefly and then yields, so that ranks which share a core do not starve one another.
   [[gnu::noinline]] void idle() override {
-    if (++idle_polls_ > polls_before_yielding) sched_yield();
+    if (++idle_polls_ <= polls_before_yielding) return;
+    // A wait on the rings alone would keep MPI from moving any other message of this process.
+    int found = 0;
+    if (rings_.carry(channel::data))
+      check_mpi(MPI_Iprobe(rank(), MPI_ANY_TAG, group_.handle(), &found, MPI_STATUS_IGNORE), "MPI_Iprobe");
+    sched_yield();
   }
 
   /// Sleeps for a small share of the time that it has waited, so that it delays the others by no more.
@@ -138,6 +143,40 @@ class mpi_transport final : public transport {
     return all;
   }
 
+  [[gnu::noinline]] void send_by_mpi(int to, channel stream, byte_view part) {
+    if (sends_.size() >= sends_before_recycling) recycle_completed();
+    open_send& send = sends_.emplace_back(open_send{stream, spare_buffer()});
+    append_bytes(send.part, part);
+    check_mpi(MPI_Isend(send.part.data(), static_cast<int>(part.size()), MPI_BYTE, to,
+                        static_cast<int>(stream), group_.handle(), &send.request),
+              "MPI_Isend");
+  }
+
+  /// No receive may be posted on the channel, as none is just after one has completed.
+  [[gnu::noinline]] void await_by_mpi(int from, channel stream, bytes& buffer) {
+    MPI_Message part = MPI_MESSAGE_NULL;
+    MPI_Status status;
+    check_mpi(MPI_Mprobe(from, static_cast<int>(stream), group_.handle(), &part, &status), "MPI_Mprobe");
+    const std::size_t before = buffer.size();
+    const std::size_t length = length_of(status);
+    buffer.resize(before + length);
+    check_mpi(MPI_Mrecv(buffer.data() + before, static_cast<int>(length), MPI_BYTE, &part, MPI_STATUS_IGNORE),
+              "MPI_Mrecv");
+  }
+
+  /// Senders take turns, so that a busy one holds up no other.
+  std::optional<int> receive_from_rings(int from, channel stream, bytes& buffer) {
+    for (int left = from == any_rank ? size() : 1; left > 0; --left) {
+      if (from == any_rank && ++last_sender_ == size()) last_sender_ = 0;
+      const int sender = from == any_rank ? last_sender_ : from;
+      const auto found = rings_.between(sender, rank(), stream).take(buffer);
+      if (found == message_ring::arrival::diverted) await_by_mpi(sender, stream, buffer);
+      if (found != message_ring::arrival::none) return sender;
+    }
+    if (!sends_.empty()) recycle_completed();  // since a receiver may be waiting for this rank's part in one
+    return std::nullopt;
+  }
+
   static bool completed(open_send& send) {
     int done = 1;
     if (send.request != MPI_REQUEST_NULL)
@@ -164,6 +203,8 @@ class mpi_transport final : public transport {
   }
 
   mpi_group group_;
+  shared_rings rings_;
+  int last_sender_ = 0;
   std::array<posted_receive, channels> receives_;
   std::shared_ptr<lean_vector<progress_hook*>> hooks_ = hooks_of_this_thread();
   lean_vector<open_send> sends_;

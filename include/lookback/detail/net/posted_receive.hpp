@@ -22,8 +22,8 @@ inline std::size_t length_of(const MPI_Status& status) {
 /// more, and under Open MPI finds it only at the second try.
 class posted_receive {
  public:
-  /// The longest message. It has room for a full batch, and MPI still sends it without a handshake.
-  static constexpr std::size_t capacity = 4000;
+  /// The longest message. It has room for the events that one round relays.
+  static constexpr std::size_t capacity = 32768;
   static_assert(capacity > eager_bytes + 64, "a batch and its header must fit");
 
   [[gnu::noinline]] posted_receive() {

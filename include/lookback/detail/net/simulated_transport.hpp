@@ -54,10 +54,10 @@ class network_scheduler {
   }
 
   void send(int from, int to, int stream, byte_view content) {
-    spend(from, call_cost);
+    spend(from, call_cost + options_.message_cost);
     rank_state& receiver = at(to);
     duration& latest = receiver.latest_from[from];
-    latest = std::max(latest, now(from) + options_.latency / 2 + random_duration(options_.latency / 2));
+    latest = std::max(latest, arrival(from, to, content.size()));
     receiver.inbox[stream].emplace(latest, message{from, {content.begin(), content.end()}});
     receiver.unseen.insert(latest);
     if (receiver.sleeps_until && latest < *receiver.sleeps_until) {
@@ -79,6 +79,7 @@ class network_scheduler {
       if (from != any_rank && next->second.from != from) continue;
       const message found = std::move(inbox.extract(next).mapped());
       buffer.insert(buffer.end(), found.content.begin(), found.content.end());
+      spend(rank, options_.message_cost);
       return found.from;
     }
     return std::nullopt;
@@ -116,9 +117,26 @@ class network_scheduler {
     std::multiset<duration> unseen;                         // times of arrival since the rank last woke
     lean_vector<progress_hook*> hooks;
     int groups = 0;
+    duration link_busy_until{};  // of its node, if it is the first rank there
   };
 
   rank_state& at(int rank) { return ranks_[static_cast<std::size_t>(rank)]; }
+
+  int first_on_node(int rank) const { return rank - rank % options_.ranks_per_node; }
+
+  /// A message for another node first waits for its node's link, and then passes through it.
+  duration arrival(int from, int to, std::size_t size) {
+    duration leaves = now(from);
+    const bool stays = first_on_node(from) == first_on_node(to) && options_.ranks_per_node > 1;
+    if (!stays) {
+      const std::chrono::duration<double> passing{static_cast<double>(size) / options_.bandwidth};
+      duration& busy_until = at(first_on_node(from)).link_busy_until;
+      if (passing.count() > 0)
+        leaves = busy_until = std::max(leaves, busy_until) + std::chrono::round<duration>(passing);
+    }
+    const duration half = (stays ? options_.latency_within_node : options_.latency) / 2;
+    return leaves + half + random_duration(half);
+  }
 
   duration random_duration(duration mean) {
     return duration{static_cast<duration::rep>(random_.exponential(static_cast<double>(mean.count())))};
@@ -144,6 +162,11 @@ class simulated_transport final : public transport {
   duration now() const override { return scheduler_->now(rank_); }
   lean_vector<progress_hook*>& progress_hooks() override { return scheduler_->progress_hooks(rank_); }
   void finish_sends(channel /*stream*/) override {}
+
+  bool delivers_at_once() const override {
+    const network_options& given = scheduler_->options();
+    return given.ranks <= given.ranks_per_node && given.latency_within_node == duration{};
+  }
 
   part_limits limits() const override {
     return {scheduler_->options().message_limit, scheduler_->options().message_limit};

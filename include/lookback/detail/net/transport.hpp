@@ -65,6 +65,9 @@ class transport {
   /// Waits for the next part of the message that has just begun to arrive, and appends it to `buffer`.
   virtual void receive_next(int from, channel stream, bytes& buffer) = 0;
 
+  /// Whether a message on `channel::data` can be received as soon as its send has returned.
+  virtual bool delivers_at_once() const = 0;
+
   /// Waits until this rank need do nothing more for its sends on `stream` to arrive.
   virtual void finish_sends(channel stream) = 0;
 

@@ -19,7 +19,8 @@ class placement {
 
   placement() = default;
 
-  /// The items are spread over the first `ranks` ranks, which need not include this one.
+  /// The items are spread over the first `ranks` ranks, which need not include this one. A custom
+  /// partition gets its items from `add`.
   [[gnu::cold, gnu::noinline]] placement(const partition& rule, std::uint32_t count, int rank, int ranks)
       : rule_{rule}, count_{count}, ranks_{ranks} {
     if (rank >= ranks) return;
@@ -30,15 +31,7 @@ class placement {
     }
     first_ = static_cast<std::uint32_t>(rank);
     stride_ = static_cast<std::uint32_t>(ranks);
-    if (!is_custom()) {
-      size_ = count / stride_ + (first_ < count % stride_ ? 1 : 0);
-      return;
-    }
-    for (std::uint32_t item = 0; item < count; ++item) {
-      if (owner(item) != rank) continue;
-      slots_.assign(item, size_++);
-      items_.emplace_back(item);
-    }
+    if (!is_custom()) size_ = count / stride_ + (first_ < count % stride_ ? 1 : 0);
   }
 
   /// Blocks of any sizes.
@@ -48,6 +41,12 @@ class placement {
       firsts_.emplace_back(stretches.line.first_from(cut, count));
     first_ = firsts_[static_cast<std::size_t>(rank)];
     size_ = firsts_[static_cast<std::size_t>(rank) + 1] - first_;
+  }
+
+  /// In ascending order.
+  void add(std::uint32_t item) {
+    slots_.assign(item, size_++);
+    items_.emplace_back(item);
   }
 
   bool in_blocks() const { return rule_.shape() == partition::kind::block; }

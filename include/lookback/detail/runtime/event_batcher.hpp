@@ -8,6 +8,7 @@
 #include "lookback/detail/containers/lean_vector.hpp"
 #include "lookback/detail/containers/outboxes.hpp"
 #include "lookback/detail/event/payloads.hpp"
+#include "lookback/detail/support/rank_grid.hpp"
 
 namespace lookback::detail {
 
@@ -18,8 +19,20 @@ class batch_carrier {
   virtual bytes& begin_batch() = 0;
   virtual void send_batch(int rank) = 0;
 
+  /// The rank in whose batch an event for `owner` goes.
+  int next_hop(int owner) {
+    destinations_ |= std::uint64_t{1} << (owner & 63);
+    return grid_ == nullptr ? owner : grid_->next_hop(owner);
+  }
+
+  /// Whether batches go from hop to hop, with the rounds.
+  bool relays() const { return grid_ != nullptr; }
+
  protected:
   ~batch_carrier() = default;
+
+  const rank_grid* grid_ = nullptr;  ///< only while events are relayed
+  std::uint64_t destinations_ = 0;   ///< a bit for each owner, modulo 64, that has been sent to lately
 };
 
 /// Packs the events for other ranks into batches, and unpacks those that arrive. A batch is its number of
@@ -34,12 +47,20 @@ class event_batcher {
   /// Takes over the event's reference to its value.
   void add(int rank, const event<Model>& outgoing) {
     if (outgoing.time <= least_sent_.time) least_sent_ = std::min(least_sent_, outgoing.key());
-    batch& filling = outboxes_.to(rank);
+    pass_on(rank, outgoing);
+  }
+
+  /// As `add`, for an event that its sender has already counted as in flight.
+  [[gnu::always_inline]] void pass_on(int rank, const event<Model>& outgoing) {
+    const int hop = carrier_->next_hop(rank);
+    batch& filling = outboxes_.to(hop);
     const std::size_t size = sizeof outgoing + values_->box_bytes(outgoing);
-    if (filling.bytes + size > eager_bytes && !filling.empty()) send(rank, filling);
+    if (filling.bytes + size > eager_bytes && !filling.empty()) send(hop, filling);
     filling.events.emplace_back(outgoing);
     filling.bytes += size;
   }
+
+  bool relays() const { return carrier_->relays(); }
 
   void flush() {
     outboxes_.flush([&](int rank, batch& full) { send(rank, full); });

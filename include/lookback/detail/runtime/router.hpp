@@ -54,11 +54,15 @@ class router {
   /// Queues an event or an anti-message, or adds it to a batch, and takes over its reference to its value.
   [[gnu::noinline]] void route(event_type sent) { route_inline(sent); }
 
-  /// Queues the events of a batch that has arrived.
+  /// Queues the events of a batch that has arrived, or passes them on if they are for another rank.
   void accept(reader& batch) {
     batcher_.unpack(batch, [&](event_type& arrived) {
+      const std::uint32_t slot = slot_for(arrived);
+      if (slot == placement::elsewhere) [[unlikely]] {
+        return pass_on(arrived);
+      }
       if (arrived.is_anti()) pending_->count_garbage(2);
-      enqueue(arrived, slot_for(arrived));
+      enqueue(arrived, slot);
     });
   }
 
@@ -102,8 +106,16 @@ class router {
     pending_->push(sent).receiver = slot;
   }
 
-  [[gnu::always_inline]] void forward(const event_type& sent) {
-    batcher_.add(processes_->ids(sent.process_type).where.owner(sent.receiver_index()), sent);
+  [[gnu::always_inline]] void forward(const event_type& sent) { batcher_.add(owner_of(sent), sent); }
+
+  [[gnu::noinline]] void pass_on(event_type sent) {
+    if (!batcher_.relays())
+      fail("ranks disagree on the partition: give every rank the same pure function or table");
+    batcher_.pass_on(owner_of(sent), sent);
+  }
+
+  int owner_of(const event_type& sent) const {
+    return processes_->ids(sent.process_type).where.owner(sent.receiver_index());
   }
 
   /// Gives an event the VLT that its receiver declares.

@@ -18,6 +18,9 @@ class global_virtual_time {
     in_flight_ = in_flight;
   }
 
+  /// Says that what was in flight will have been received before anything more is handled.
+  void note_arrival() { in_flight_ = key<Time>::none(); }
+
   /// No event before this key can still arrive from another rank.
   key<Time> safe_bound(Time lookahead) const {
     if (least_ == key<Time>::none()) return least_;

@@ -24,7 +24,7 @@
 namespace lookback::detail {
 
 template <time_type Time>
-class round_loop {
+class round_loop final : cargo {
   using key_type = key<Time>;
   using summary = round_summary<Time>;
 
@@ -64,7 +64,7 @@ class round_loop {
   void use_ranks(int ranks) {
     ranks_in_use_ = ranks;
     events_->restart();
-    reduction_.limit_to(ranks);
+    set_relaying(false);
     pacer_.use_ranks(ranks);
     network_->set_resting(network_->rank() >= ranks);
   }
@@ -90,6 +90,7 @@ class round_loop {
 
   /// Collective: waits for all events in flight.
   [[gnu::noinline]] void drain() {
+    if (events_->relays()) deliver_relayed();
     events_->drain([&](reader& batch) { local_->accept(batch); });
   }
 
@@ -105,7 +106,10 @@ class round_loop {
       const std::size_t budget = std::min(pacer_.batch(), quota - std::min(quota, handled_));
       const std::size_t done = run_batch(budget);
       handled_ += done;
-      if (!summing && (done < budget || handled_ >= quota)) {
+      const bool stopped = done < budget || handled_ >= quota;
+      // Without speculation nothing can be late, so a batch may as well fill up.
+      if (!events_->relays() && (stopped || pacer_.speculating())) flush();
+      if (!summing && stopped) {
         reduction_.start(own_summary());
         summing = true;
       }
@@ -164,23 +168,65 @@ class round_loop {
       drain();
       raise_any(*network_, breakdown_.message());
     }
+    if (wants_other_routes(last)) {
+      drain();
+      set_relaying(!events_->relays());
+    }
+    wants_other_routes_ = false;
     pacer_.end_segment(last, gvt());
     return last;
   }
 
-  /// Receives, handles up to `budget` events, and sends. An error outside a handler ends this rank's work,
+  /// Events are relayed once half of the ranks want that, and until only a quarter do.
+  bool wants_other_routes(const summary& all) const {
+    return events_->relays() ? 4 * all.cost.want_relaying < ranks_in_use_
+                             : 2 * all.cost.want_relaying > ranks_in_use_;
+  }
+
+  void set_relaying(bool relaying) {
+    reduction_.limit_to(ranks_in_use_, relaying ? static_cast<cargo*>(this) : nullptr);
+    pacer_.set_relaying(relaying);
+    events_->relay_over(relaying ? &reduction_.grid() : nullptr);
+  }
+
+  void load(int hop, bytes& message) override {
+    flush();
+    events_->take_held(hop, message);
+  }
+
+  void unload(byte_view loaded) override {
+    for (reader batches{loaded}; !batches.done() && !breakdown_;) {
+      reader batch{batches.read_sized()};
+      breakdown_.attempt([&] { local_->accept(batch); });
+    }
+  }
+
+  void flush() {
+    if (!breakdown_) breakdown_.attempt([&] { local_->flush(); });
+  }
+
+  /// Collective: a reduction for the sake of its cargo.
+  [[gnu::noinline]] void deliver_relayed() {
+    if (network_->rank() < ranks_in_use_) {
+      for (reduction_.start({}); !reduction_.poll();) network_->idle();
+      network_->finish_sends(channel::reduction);
+    }
+    raise_any(*network_, breakdown_.message());
+  }
+
+  /// Receives, and handles up to `budget` events. An error outside a handler ends this rank's work,
   /// but the rank stays in the rounds so that all hear of it.
   std::size_t run_batch(std::size_t budget) {
     if (breakdown_) return 0;
     std::size_t done = 0;
     breakdown_.attempt([&] {
-      if (ranks_in_use_ > 1 && events_->receive([&](reader& batch) { local_->accept(batch); }))
+      if (ranks_in_use_ > 1 && !events_->relays() &&
+          events_->receive([&](reader& batch) { local_->accept(batch); }))
         clock_->charge(activity::communication);
       local_->set_limits(pacer_.limits_for(gvt(), gvt_.safe_bound(lookahead_), local_->history_entries()));
       done = pacer_.speculating() ? local_->run_speculatively(budget) : local_->run_safe_events(budget);
       network_->worked(done);
       if (done > 0) clock_->charge(activity::handling);
-      local_->flush();
     });
     return done;
   }
@@ -203,9 +249,11 @@ class round_loop {
         .memory{static_cast<std::int64_t>(budget.limit()) - static_cast<std::int64_t>(now.held_bytes),
                 std::max(use.backlog_bytes, use.usual_backlog_bytes), budget.history_stuck(use.log_bytes)},
         .cost{static_cast<std::int64_t>(counts.events_committed - committed_before_), elapsed, setting_up,
-              static_cast<float>(cost.overhead_ns), static_cast<float>(cost.wasted_ns)},
+              static_cast<float>(cost.overhead_ns), static_cast<float>(cost.wasted_ns),
+              events_->wants_relaying(ranks_in_use_) ? 1 : 0},
         .failure = std::min(thrown, local_->failed().at),
-        .wants_pause = pacer_.time_is_up(elapsed) || use.output_bytes > output_bytes_to_pause_,
+        .wants_pause =
+            pacer_.time_is_up(elapsed) || wants_other_routes_ || use.output_bytes > output_bytes_to_pause_,
         .broken = static_cast<bool>(breakdown_)};
   }
 
@@ -214,9 +262,11 @@ class round_loop {
   bool end_round(const summary& all) {
     ++rounds_;
     if (all.broken) return true;
+    wants_other_routes_ = wants_other_routes(all);
     if (all.gvt.conclusive()) {
       const key_type before = gvt();
       gvt_.update(all.gvt.pending, all.gvt.in_flight);
+      if (events_->arrive_within_round()) gvt_.note_arrival();
       pacer_.gvt_moved(before, gvt());
     }
     std::size_t committed = 0;
@@ -244,7 +294,8 @@ class round_loop {
   int ranks_in_use_ = network_->size();
   std::uint64_t rounds_ = 0;
   std::size_t handled_ = 0;  // since this rank's last contribution
-  bool drained_ = true;      // nothing is speculative or in flight
+  bool wants_other_routes_ = false;
+  bool drained_ = true;  // nothing is speculative or in flight
 
   // The present segment.
   duration began_{};
