@@ -58,7 +58,7 @@ int main(int argc, char** argv) {
     const auto shared = sim.share(circuit::plan{std::move(design), setup});
     circuit::populate(sim, shared,
                       program.partition_name() == "graph"
-                          ? lookback::metis_parts(world, [&] { return topology_of(shared->design); })
+                          ? lookback::metis_ranks(world, [&] { return topology_of(shared->design); })
                           : std::vector<int>{});
     if (!vcd.empty()) circuit::write_vcd(sim, shared->design, vcd);
     program.run(sim, shared->end());

@@ -23,7 +23,7 @@ inline std::vector<int> metis_parts(const topology& shape, int parts) {
 }
 
 /// Collective: one part for each rank. Only rank 0 calls `describe` and METIS, and holds the topology.
-inline std::vector<int> metis_parts(const communicator& group, const std::function<topology()>& describe) {
+inline std::vector<int> metis_ranks(const communicator& group, const std::function<topology()>& describe) {
   detail::endpoint network{group};
   std::vector<int> found;
   detail::on_root(network, [&] { found = metis_parts(describe(), network.size()); });
