@@ -244,7 +244,7 @@ TEST_CASE("a malformed METIS file is refused by line", "[io]") {
                  {"2 1\n\n2\n1\n", "line 4: there are more than 2 vertex lines"},
                  {"3 1\n2\n3\n\n", "listed at only one of its ends"},
                  {"2 5\n2\n1\n", "promises 5 edges"},
-                 {"3 1\n2 3\n1\n1\n", "line 3: the header promises 1 edges"}},
+                 {"3 1\n2 3\n1\n1\n", "line 4: the header promises 1 edges"}},
                 {.format = graph_format::metis});
 }
 

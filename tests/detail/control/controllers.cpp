@@ -116,13 +116,13 @@ TEST_CASE("the throttle stops speculation until undone events are made up for", 
   CHECK_FALSE(pace.may_speculate(0));
   pace.count_committed(1);
   CHECK(pace.may_speculate(0));
+  pace.count_committed(1000);  // earns no credit
+  CHECK(pace.may_speculate(history - 1));
   pace.count_undone(history);
   pace.gvt_advanced(0);
   CHECK_FALSE(pace.may_speculate(0));
   pace.gvt_advanced(1e-9);
   CHECK(pace.may_speculate(0));
-  pace.count_committed(1000);  // earns no credit
-  CHECK(pace.may_speculate(history - 1));
   CHECK_FALSE(pace.may_speculate(history));
 }
 

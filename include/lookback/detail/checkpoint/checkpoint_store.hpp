@@ -85,6 +85,7 @@ class checkpoint_store {
     const manifest replaced = std::exchange(current_, next);
     on_root(network, [&] { generations_.confirm(next); });
     run_and_share_errors(network, [&] {
+      if (replaced.generation >= next.generation) return;  // simulated ranks may share this object
       for (auto index = static_cast<std::uint32_t>(network.rank()); index < replaced.shares;
            index += next.shares)
         std::filesystem::remove(share_path(folder(), replaced, index));
