@@ -110,7 +110,7 @@ def draw(name, svg):
 
 
 def phold_suite():
-    """The eight rows. Ratios are for 2 ranks, and on the tiny rows for the better of 1 and 2.
+    """The eight rows with default options. Ratios are for 2 ranks.
 
     Peers whose names begin with the same word are one engine in the chart.
     """
@@ -119,11 +119,9 @@ def phold_suite():
     def measure(row):
         heap = " ".join([shlex.quote(str(options.build / "benchmarks/heap_baseline")), *map(str, PHOLD_ROWS[row])])
         rivals = peers(**dict(zip(PHOLD_FIELDS, PHOLD_ROWS[row])))
-        own = {"optimistic, 2 ranks": phold(2, row, "--protocol optimistic --no-balancing"),
-               "optimistic, 1 rank": phold(1, row, "--protocol optimistic"),
-               "sequential": phold(1, row, "--protocol sequential")}
+        own = {"2 ranks": phold(2, row, ""), "1 rank": phold(1, row, "")}
         results = interleaved({**own, "heap": heap, **rivals})
-        best = fastest(results, list(own)[:2 if row.startswith("tiny") else 1])
+        best = results["2 ranks"]
         engines = {"lookback": best.median()}
         for name in rivals:
             engines[name.split()[0]] = max(engines.get(name.split()[0], 0), results[name].median())
@@ -132,7 +130,7 @@ def phold_suite():
         ratios = {"x heap": best.over(results["heap"])}
         if rivals:
             ratios["x best peer"] = best.over(fastest(results, rivals))
-        return {"row": row, **results, **ratios, "MB": round(results["optimistic, 2 ranks"].median("peak_rss_bytes") / 1e6)}
+        return {"row": row, **results, **ratios, "MB": round(best.median("peak_rss_bytes") / 1e6)}
 
     rows = options.rows or list(PHOLD_ROWS)
     table(map(measure, rows))
@@ -250,11 +248,25 @@ def oversubscribed_suite():
     table({"ranks": ranks, "rate": runs, "/ 2 ranks": runs.over(results[2])} for ranks, runs in results.items())
 
 
-def scaling_suite():
+def scaling_suite() -> None:
     """Counts on a simulated network."""
-    keys = ("messages_per_event", "bytes_per_event", "rounds_per_event_of_a_rank", "peak_bytes_per_rank")
-    reports = ((ranks, run(ours(1, "benchmarks/simulated_scaling", f"--protocol optimistic --no-balancing --ranks {ranks}"))) for ranks in (4, 16, 64, 256, 1024))
-    table({"simulated ranks": ranks, **{key.replace("_", " "): f"{report[key]:.3g}" for key in keys}} for ranks, report in reports)
+    keys = ("messages_per_event", "bytes_per_event", "efficiency", "speedup", "peak_bytes_per_rank")
+    cluster = "--ranks-per-node 16 --message-ns 250 --bandwidth 12.5e9"
+    cases = [("nearby", "plain", ranks) for ranks in (16, 256, 1024)] + [
+        ("uniform", network, ranks) for network in ("plain", "cluster") for ranks in (16, 64, 256, 1024)]
+
+    def measure(destinations: str, network: str, ranks: int) -> dict[str, object]:
+        flags = f"--protocol optimistic --no-balancing --ranks {ranks} --destinations {destinations} " + cluster * (network == "cluster")
+        report = run(ours(1, "benchmarks/simulated_scaling", flags))
+        return {"destinations": destinations, "network": network, "simulated ranks": ranks,
+                **{key.replace("_", " "): f"{report[key]:.3g}" for key in keys}}
+
+    table(measure(*case) for case in cases)
+
+
+def tcp_suite() -> None:
+    """PHOLD without balancing, for an --mpirun that chooses TCP and turns shared memory off."""
+    table({"row": row, **on_one_and_two(lambda ranks, row=row: phold(ranks, row, "--no-balancing"))} for row in ("base", "zero"))
 
 
 def bulk_suite():
