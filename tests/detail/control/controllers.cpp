@@ -106,6 +106,17 @@ TEST_CASE("the throttle's quota is bounded by time and memory, and is never zero
   CHECK(pace.batch() == 1);
 }
 
+TEST_CASE("the throttle reaches further past GVT only while nothing is undone", "[control]") {
+  throttle pace;
+  for (int rounds = 0; rounds < 100; ++rounds) pace.gvt_advanced(1);
+  throttle::observation round{.overhead_ns = 1e4, .wasted_ns = 0, .event_ns = 100, .affordable_events = 1e9};
+  settled_quota(pace, round);
+  CHECK(pace.span<std::int64_t>() == 8);
+  round.wasted_ns = 100;
+  settled_quota(pace, round);
+  CHECK(pace.span<std::int64_t>() == 4);
+}
+
 TEST_CASE("the throttle stops speculation until undone events are made up for", "[control]") {
   throttle pace;
   const std::size_t history = 6 * pace.quota();

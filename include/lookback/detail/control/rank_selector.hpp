@@ -104,6 +104,8 @@ class rank_selector {
   static constexpr std::size_t samples_to_judge = 4;
   /// Trials with no reason to expect a gain may lose this share of the time.
   static constexpr double share_for_trials = 0.01;
+  /// Less still, if fewer ranks are expected to lose this much.
+  static constexpr double plain_loss = 0.1;
   /// A rank that works alone needs about this much of the time that handlers take among several.
   static constexpr double cost_alone = 0.65;
   /// Smaller differences are taken for noise.
@@ -126,8 +128,11 @@ class rank_selector {
   void save_up(const sample& last) {
     const double speedup = last.busy / last.seconds;
     const double gain = narrower(last) == 1 ? 1 - cost_alone * speedup : 0.5 - speedup / width_;
-    narrowing_.saved += last.seconds * std::max(share_for_trials, gain / doubt_);
-    widening_.saved += last.seconds * share_for_trials;
+    const double share = gain < -plain_loss ? share_for_trials / 4 : share_for_trials;
+    narrowing_.saved += last.seconds * std::max(share, gain / doubt_);
+    // A model may slow down as its states fill up, so that the rate which has won a trial would now lose.
+    const double regret = samples_ >= rates_.size() && wider_rate_ > 0 ? 1 - rate() / wider_rate_ : 0;
+    widening_.saved += last.seconds * std::max(share_for_trials, regret);
     evening_.saved = std::max(0.0, evening_.saved + last.busiest - tolerated_imbalance * last.busy / width_);
     look_for_change(
         {samples_ >= rates_.size() ? rate() : 0, last.advance > 0 ? last.events / last.advance : 0});
@@ -166,6 +171,7 @@ class rank_selector {
     (narrow_is_better ? widening_ : narrowing_) = {0, price};
     // A step that has paid is soon followed by another in the same direction.
     if (won) (narrow_is_better ? narrowing_ : widening_) = {price, 0};
+    wider_rate_ = !narrow_is_better ? 0 : won ? ended.rate_to_beat : rate();
     if (!narrow_is_better) doubt_ *= 4;
     if (won) least_change_ = changed_model;
     return won ? std::nullopt : std::optional{ended.from};
@@ -185,8 +191,9 @@ class rank_selector {
   budget narrowing_;
   budget widening_;
   budget evening_;
-  double doubt_ = 1;  // about the guess that fewer ranks would gain
-  int evened_ = 0;    // moves in a row that have kept the width
+  double wider_rate_ = 0;  // of more ranks, if they have lost the last trial
+  double doubt_ = 1;       // about the guess that fewer ranks would gain
+  int evened_ = 0;         // moves in a row that have kept the width
   character usual_;
   double least_change_ = changed_model;
   std::optional<trial> trial_;

@@ -45,6 +45,10 @@ class throttle {
     const double factor = wasted <= negligible_waste * overhead ? fast_growth
                           : wasted <= overhead                  ? slow_growth
                                                                 : decline;
+    // GVT moves by the span over the rounds that it lags. If those are more than usual, the span would shrink
+    // to nothing, so it reaches further for as long as next to nothing is undone.
+    lead_rounds_ = std::clamp<double>(lead_rounds_ * (wasted <= no_waste * overhead ? slow_growth : decline),
+                                      uncommitted_rounds, 2 * uncommitted_rounds);
     const double most = std::min(round.affordable_events, longest_round_ns / std::max(round.event_ns, 1.0));
     quota_ = std::max(1.0, std::min(quota_ * factor, most));
   }
@@ -57,7 +61,7 @@ class throttle {
   /// How far past GVT a rank is that keeps pace with the others.
   template <time_type Time>
   Time span() const {
-    const double lead = (uncommitted_rounds + (relaying_ ? relay_rounds : 0)) * advance_.value();
+    const double lead = (lead_rounds_ + (relaying_ ? relay_rounds : 0)) * advance_.value();
     const double wanted = std::integral<Time> ? std::ceil(lead) : lead;
     return wanted < static_cast<double>(forever<Time>) ? static_cast<Time>(wanted) : forever<Time>;
   }
@@ -77,6 +81,7 @@ class throttle {
   // The quota grows quickly while the waste is negligible, and near the balance moves by a few percent a
   // round, since the averages need some rounds to show a change.
   static constexpr double negligible_waste = 0.25;
+  static constexpr double no_waste = 0.01;
   static constexpr double fast_growth = 1.125;
   static constexpr double slow_growth = 1.03;
   static constexpr double decline = 0.95;
@@ -92,6 +97,7 @@ class throttle {
   static constexpr double longest_round_ns = 2e6;
 
   double quota_ = 16;  // small, since nothing is known yet about the cost of an event
+  double lead_rounds_ = uncommitted_rounds;
   // Waste comes in bursts, so the costs are averaged over more rounds than GVT's speed is.
   moving_average<8> overhead_;
   moving_average<8> wasted_;
