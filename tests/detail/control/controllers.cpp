@@ -7,6 +7,7 @@
 #include <lookback/detail/control/backlog_limit.hpp>
 #include <lookback/detail/control/memory_budget.hpp>
 #include <lookback/detail/control/protocol_selector.hpp>
+#include <lookback/detail/control/rank_selector.hpp>
 #include <lookback/detail/control/snapshot_interval.hpp>
 #include <lookback/detail/control/throttle.hpp>
 
@@ -70,6 +71,25 @@ TEST_CASE("the protocol selector does not wait for the next trial when its proto
   REQUIRE(choice.current() == protocol::conservative);
   REQUIRE(choice.slice() > 1s);
   CHECK(efficiency(choice, {0, 0.01}, 1s) > 0.8);
+}
+
+TEST_CASE("the rank selector follows a rate that drifts below the one that lost a trial", "[control]") {
+  for (const int slowing : {1, 2}) {
+    lookback::detail::rank_selector choice{2, true};
+    double on_the_slower = 0;
+    for (double now = 0; now < 8;) {
+      const double seconds = choice.slice();
+      const bool slows = choice.width() == slowing;
+      const double events = 1e6 * seconds * (!slows ? 1 : now < 5 ? 1.3 : 0.7);
+      const double busy = 0.7 * seconds * choice.width();
+      if (slows == (now >= 5)) on_the_slower += seconds;
+      now += seconds;
+      if (const auto width = choice.observe({seconds, events, events, busy, 0.7 * seconds, 1e7}))
+        *width == choice.width() ? choice.refused(*width) : choice.moved(*width, 0.02);
+    }
+    CAPTURE(slowing);
+    CHECK(on_the_slower < 1);
+  }
 }
 
 /// The quota after many rounds, in each of which `wasted_ns` is lost for every event of the quota.

@@ -84,6 +84,7 @@ class rank_selector {
   struct budget {
     double saved = 0;
     double price = 0;
+    double losing_rate = 0;  // after such a move, if that has lost the last trial
 
     bool due(double cost) const { return saved >= std::max(price, cost); }
   };
@@ -125,14 +126,17 @@ class rank_selector {
     return slowness_ * (fixed + per_byte * bytes_ / std::min(width, width_) / (width == width_ ? 4 : 2));
   }
 
+  /// A run may slow down as its states or its snapshots grow, so that the winner of a trial would now lose.
+  double regret(const budget& move) const {
+    return samples_ >= rates_.size() && move.losing_rate > 0 ? 1 - rate() / move.losing_rate : 0;
+  }
+
   void save_up(const sample& last) {
     const double speedup = last.busy / last.seconds;
     const double gain = narrower(last) == 1 ? 1 - cost_alone * speedup : 0.5 - speedup / width_;
     const double share = gain < -plain_loss ? share_for_trials / 4 : share_for_trials;
-    narrowing_.saved += last.seconds * std::max(share, gain / doubt_);
-    // A model may slow down as its states fill up, so that the rate which has won a trial would now lose.
-    const double regret = samples_ >= rates_.size() && wider_rate_ > 0 ? 1 - rate() / wider_rate_ : 0;
-    widening_.saved += last.seconds * std::max(share_for_trials, regret);
+    narrowing_.saved += last.seconds * std::max({share, gain / doubt_, regret(narrowing_)});
+    widening_.saved += last.seconds * std::max(share_for_trials, regret(widening_));
     evening_.saved = std::max(0.0, evening_.saved + last.busiest - tolerated_imbalance * last.busy / width_);
     look_for_change(
         {samples_ >= rates_.size() ? rate() : 0, last.advance > 0 ? last.events / last.advance : 0});
@@ -168,10 +172,10 @@ class rank_selector {
     const double price =
         ended.lost + samples_to_judge * shortest_sample * (faster > 0 ? 1 - slower / faster : 1);
     const bool narrow_is_better = (width_ < ended.from) == won;
-    (narrow_is_better ? widening_ : narrowing_) = {0, price};
+    const double losing_rate = won ? ended.rate_to_beat : rate();
+    (narrow_is_better ? widening_ : narrowing_) = budget{0, price, losing_rate};
     // A step that has paid is soon followed by another in the same direction.
     if (won) (narrow_is_better ? narrowing_ : widening_) = {price, 0};
-    wider_rate_ = !narrow_is_better ? 0 : won ? ended.rate_to_beat : rate();
     if (!narrow_is_better) doubt_ *= 4;
     if (won) least_change_ = changed_model;
     return won ? std::nullopt : std::optional{ended.from};
@@ -191,9 +195,8 @@ class rank_selector {
   budget narrowing_;
   budget widening_;
   budget evening_;
-  double wider_rate_ = 0;  // of more ranks, if they have lost the last trial
-  double doubt_ = 1;       // about the guess that fewer ranks would gain
-  int evened_ = 0;         // moves in a row that have kept the width
+  double doubt_ = 1;  // about the guess that fewer ranks would gain
+  int evened_ = 0;    // moves in a row that have kept the width
   character usual_;
   double least_change_ = changed_model;
   std::optional<trial> trial_;
