@@ -100,10 +100,12 @@ endforeach()
 foreach(ranks 1 2 3 5)
   lookback_test(mpirun_${ranks} LABEL unit RANKS ${ranks} COMMAND ${unit_tests} [ranks])
 endforeach()
-# These send as if they were on different nodes.
+# Each way of sending is tested with more than two ranks, whatever the number of cores.
 set_property(TEST mpirun_3 APPEND PROPERTY ENVIRONMENT LOOKBACK_SHARED_MEMORY=0)
+set_property(TEST mpirun_5 APPEND PROPERTY ENVIRONMENT LOOKBACK_SHARED_MEMORY=1)
 foreach(script examples circuit recovery docs mistakes mpi_failures packaging)
   lookback_test(programs_${script} LABEL programs COMMAND Python3::Interpreter -m unittest test_${script})
 endforeach()
+set_property(TEST programs_mpi_failures APPEND PROPERTY ENVIRONMENT LOOKBACK_SHARED_MEMORY=1)
 # Ranks spin while they wait, so these need the cores to themselves.
 set_tests_properties(programs_examples programs_circuit programs_recovery PROPERTIES PROCESSORS 2)

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <array>
 #include <atomic>
 #include <cstdint>
 #include <cstring>
 #include <random>
 #include <string>
+#include <string_view>
 
 #include "lookback/detail/net/mpi_group.hpp"
 #include "lookback/detail/net/transport.hpp"
@@ -76,7 +79,7 @@ class message_ring {
 /// a message MPI's matching and one of its copies.
 class shared_rings {
  public:
-  /// Collective. It makes none if any rank cannot, or has LOOKBACK_SHARED_MEMORY=0 in its environment.
+  /// Collective. It makes none unless all ranks can and want to.
   [[gnu::noinline]] void connect(const mpi_group& group) {
     const int ranks = group.size();
     if (ranks == 1 || ranks > most_ranks || group.size_on_this_node() < ranks) return;
@@ -84,8 +87,7 @@ class shared_rings {
     const std::string name =
         concat("/lookback-", group.combined(std::uint64_t{entropy()} << 32 | entropy(), MPI_BXOR));
     const std::size_t rings = busy_channels * static_cast<std::size_t>(ranks * ranks);
-    const bool mapped = environment_text("LOOKBACK_SHARED_MEMORY") != "0" &&
-                        memory_.map(name, apart + rings * sizeof(message_ring));
+    const bool mapped = wanted(ranks) && memory_.map(name, apart + rings * sizeof(message_ring));
     // Ranks in containers may each have made memory of their own under that name.
     auto* const users = static_cast<std::atomic<int>*>(memory_.data());
     if (mapped) ++*users;
@@ -107,6 +109,12 @@ class shared_rings {
   static constexpr int most_ranks = 16;
   static constexpr std::size_t busy_channels = 2;  // data and reduction
   static constexpr std::size_t apart = alignof(message_ring);
+
+  /// Ranks that share cores stay closer together through MPI, which then yields at every poll.
+  static bool wanted(int ranks) {
+    const std::string_view setting = environment_text("LOOKBACK_SHARED_MEMORY");
+    return setting.empty() ? ranks <= sysconf(_SC_NPROCESSORS_CONF) : setting != "0";
+  }
 
   shared_memory memory_;
   std::size_t ranks_ = 0;
