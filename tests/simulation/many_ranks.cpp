@@ -70,6 +70,22 @@ TEST_CASE("few ranks whose messages are slow send one to each other in a round",
   });
 }
 
+TEST_CASE("no event is lost when a conservative run begins to relay", "[engine]") {
+  std::set<std::uint64_t> digests;
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    const lookback::network_options slow{
+        .ranks = seed == 0 ? 1 : 3, .seed = seed, .message_cost = std::chrono::microseconds{3}};
+    lookback::simulate_network(slow, [&](const communicator& world) {
+      lookback::simulation<gossip, std::string> sim{
+          world, {.protocol = protocol::conservative, .lookahead = 1, .balancing = false}};
+      sim.add(512, [](std::size_t) { return gossip{}; });
+      sim.run_until(6);
+      digests.insert(sim.statistics().digest);
+    });
+  }
+  CHECK(digests.size() == 1);
+}
+
 TEST_CASE("a rank asks a custom partition for about its own share of the processes", "[engine]") {
   on_ranks(8, [](const communicator& world) {
     constexpr std::uint64_t count = 800'000;

@@ -169,6 +169,7 @@ class round_loop final : cargo {
       raise_any(*network_, breakdown_.message());
     }
     if (wants_other_routes(last)) {
+      flush();  // a batch that was begun under one kind of route must not go by the other
       drain();
       set_relaying(!events_->relays());
     }
